@@ -13,8 +13,7 @@ from statistics import median
 import numpy as np
 
 from benchmarks import workload
-from benchmarks.timing import in_process, milliseconds
-from vut_tf.tasks import TASKS
+from benchmarks.timing import Worker, in_process, in_turns, milliseconds
 
 PARTS = ("detect", "train", "captions", "matcher", "latency", "inputs")
 PRECISIONS = ("float32", "bfloat16")
@@ -31,19 +30,17 @@ class Benchmark:
         self.args, self.scratch, self.repeats = args, scratch, args.repeats
         self.ratios: dict[str, float] = {}
         self.screens = workload.screens()
-        self.images = [scratch / f"{number}.jpg" for number in range(len(self.screens))]
+        self.images = [f"{scratch}/{number}.jpg" for number in range(len(self.screens))]
         for path, screen in zip(self.images, self.screens, strict=True):
-            path.write_bytes(screen.image)
+            Path(path).write_bytes(screen.image)
         self.data = workload.write_data(scratch / "data", self.screens)
         self.export = functools.cache(self._export)
 
     def detect(self) -> None:
         for precision in PRECISIONS:
-            model, repeats = self.export("paper", precision), 3 * self.repeats
-            ours = in_process("serving.latency", model=model, tasks=["detect"], repeats=repeats)
-            peer = self._detr("detect", images=self.images, precision=precision, repeats=repeats)
-            self._pair(f"detect_{precision}", ours["seconds"]["detect"], peer["seconds"])
-            self._memory(ours, peer)
+            ours = Worker("serving.detect", model=self.export("paper", precision))
+            peer = self._detr("detect", images=self.images, precision=precision)
+            self._race(f"detect_{precision}", ours, peer, 3 * self.repeats)
 
     def train(self) -> None:
         data = workload.write_data(self.scratch / "batch", self.screens[:TRAINING_BATCH])
@@ -53,15 +50,13 @@ class Benchmark:
             for types, boxes in map(workload.objects, self.screens[:TRAINING_BATCH])
         ]
         for precision in PRECISIONS:
-            both = {"precision": precision, "repeats": self.repeats}
-            ours = in_process("training.detection_step", data=data, batch_size=len(images), **both)
-            peer = self._detr("train", images=images, labels=labels, **both)
-            self._pair(f"train_{precision}", ours["seconds"], peer["seconds"])
-            self._memory(ours, peer)
+            ours = Worker("training.detection_step", data=data, precision=precision)
+            peer = self._detr("train", images=images, labels=labels, precision=precision)
+            self._race(f"train_{precision}", ours, peer, self.repeats)
 
     def captions(self) -> None:
         model = self.export("paper", "float32")
-        seconds = in_process("serving.captions", model=model, repeats=self.repeats)
+        seconds = in_process("serving.captions", model=model, repeats=(self.repeats + 1) // 2)
         self._pair("captions", seconds["together"], seconds["apart"])
 
     def matcher(self) -> None:
@@ -71,7 +66,7 @@ class Benchmark:
             in_process(f"matching.{name}", problems=problems, repeats=10 * self.repeats)
             for name in ("ours", "scipy")
         )
-        python, few = self.args.garden_python, max(self.repeats // 2, 1)  # a call takes 20 s
+        python, few = self.args.garden_python, max(self.repeats // 3, 1)  # a call takes 20 s
         garden = in_process("peer_garden.match", python, problems=problems, repeats=few)
 
         def totals(result: dict) -> np.ndarray:
@@ -90,8 +85,8 @@ class Benchmark:
         print(f"This machine's float32 peak: {peak / 1e9:.0f} GFLOP/s")
         for preset in ("paper", "small"):
             model = self.export(preset, "float32")
-            flops = in_process("flops.by_task", run=Path(model).parents[1] / "run")
-            ours = in_process("serving.latency", model=model, tasks=[*TASKS], repeats=self.repeats)
+            flops = in_process("flops.by_task", run=str(Path(model).parents[1] / "run"))
+            ours = in_process("serving.latency", model=model, tasks=[*flops], repeats=self.repeats)
             print(f"{preset}: peak memory {ours['megabytes']:,.0f} MB")
             for task, seconds in ours["seconds"].items():
                 share = flops[task] / median(seconds) / peak
@@ -101,7 +96,7 @@ class Benchmark:
     def inputs(self) -> None:
         kilobytes = np.mean([len(screen.image) for screen in self.screens]) / 1e3
         print(f"Input pipeline of `paper`, from JPEGs of {kilobytes:.0f} KB:")
-        screens = 64 * self.repeats
+        screens = 32 * self.repeats
         rows = in_process("training.inputs", data=self.data, tpu_cores=TPU_CORES, screens=screens)
         for task, cores, rate, before, after in rows:
             print(
@@ -112,25 +107,27 @@ class Benchmark:
 
     def _export(self, preset: str, precision: str) -> str:
         recipe = {"preset": preset, "precision": precision}
-        folder = self.scratch / f"{preset}-{precision}"
+        folder = f"{self.scratch}/{preset}-{precision}"
         return in_process("training.export_untrained", data=self.data, folder=folder, **recipe)
 
-    def _detr(self, work: str, **arguments: object) -> dict:
-        return in_process(f"peer_detr.{work}", self.args.detr_python, size=PICTURE, **arguments)
+    def _detr(self, work: str, **arguments: object) -> Worker:
+        return Worker(f"peer_detr.{work}", self.args.detr_python, size=PICTURE, **arguments)
+
+    def _race(self, name: str, our_worker: Worker, peer_worker: Worker, repeats: int) -> None:
+        ours, peer = in_turns([our_worker, peer_worker], repeats)
+        self._pair(name, ours["seconds"], peer["seconds"])
+        print(f"  peak memory: ours {ours['megabytes']:,.0f} MB, peer {peer['megabytes']:,.0f} MB")
 
     def _pair(self, name: str, ours: list[float], peer: list[float]) -> None:
         ratio = self.ratios[name] = round(median(peer) / median(ours), 3)
         print(f"{name}: {ratio:.2f} x; ours {milliseconds(ours)}, peer {milliseconds(peer)}")
-
-    def _memory(self, ours: dict, peer: dict) -> None:
-        print(f"  peak memory: ours {ours['megabytes']:,.0f} MB, peer {peer['megabytes']:,.0f} MB")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("--parts", nargs="+", choices=PARTS, default=PARTS)
-    add("--repeats", type=int, default=3, help="timed calls of slow work; quick work gets more")
+    add("--repeats", type=int, default=5, help="timed calls of slow work; quick work gets more")
     add("--detr_python", type=os.path.abspath, default=".venv-detr/bin/python")
     add("--garden_python", type=os.path.abspath, default=".venv-garden/bin/python")
     args = parser.parse_args()

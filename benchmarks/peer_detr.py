@@ -1,19 +1,18 @@
 """Hugging Face's DETR-R50 in PyTorch, tuned as its users would. Runs in its own environment."""
 
 import itertools
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
 from torchvision.io import ImageReadMode, decode_image
 from transformers import DetrForObjectDetection, DetrImageProcessor
 
-from benchmarks.timing import peak_megabytes, seconds_of
-
 CHECKPOINT = "facebook/detr-resnet-50"
 TYPES, QUERIES = 21, 128
 
 
-def detect(images: list[str], size: list[int], precision: str, repeats: int) -> dict:
+def detect(images: list[str], size: list[int], precision: str) -> Callable:
     """From a file's bytes to boxes in pixels, one screen a call."""
     dtype = getattr(torch, precision)
     model, processor = _model().to(dtype).eval(), _processor(size)
@@ -26,12 +25,10 @@ def detect(images: list[str], size: list[int], precision: str, repeats: int) -> 
         outputs = model(pixels.to(dtype, memory_format=torch.channels_last))
         return processor.post_process_object_detection(outputs, 0.0, [image.shape[1:]])
 
-    return {"seconds": seconds_of(answer, repeats), "megabytes": peak_megabytes()}
+    return answer
 
 
-def train(
-    images: list[str], labels: list[dict], size: list[int], precision: str, repeats: int
-) -> dict:
+def train(images: list[str], labels: list[dict], size: list[int], precision: str) -> Callable:
     """A step on one ready batch: forward, matching, a loss at every layer, backward, AdamW."""
     model = _model(auxiliary_loss=True).train()
     weights = [weight for weight in model.parameters() if weight.requires_grad]
@@ -49,7 +46,7 @@ def train(
         optimizer.step()
         optimizer.zero_grad()
 
-    return {"seconds": seconds_of(step, repeats), "megabytes": peak_megabytes()}
+    return step
 
 
 def _model(**settings: bool) -> DetrForObjectDetection:

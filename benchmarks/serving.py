@@ -17,15 +17,13 @@ def question(task: str, screen: Screen) -> Question:
     return Question(task, len(screen.nodes) - 1, "tap the icon beside the title", min_score=0)
 
 
+def detect(model: str) -> Callable[[], object]:
+    return _caller(Vut.load(model), "detect")
+
+
 def latency(model: str, tasks: list[str], repeats: int) -> dict:
-    """One screen a call, and another screen each call."""
-    vut, screens = Vut.load(model), workload.screens()
-
-    def caller(task: str) -> Callable[[], object]:
-        calls = itertools.cycle([partial(vut.answer, s, question(task, s)) for s in screens])
-        return lambda: next(calls)()
-
-    seconds = {task: seconds_of(caller(task), repeats) for task in tasks}
+    vut = Vut.load(model)
+    seconds = {task: seconds_of(_caller(vut, task), repeats) for task in tasks}
     return {"seconds": seconds, "megabytes": peak_megabytes()}
 
 
@@ -34,12 +32,20 @@ def captions(model: str, repeats: int) -> dict:
     screen = next(screen for screen in workload.screens() if len(screen.nodes) >= CAPTIONS)
     questions = [Question("caption", node) for node in range(CAPTIONS)]
     together = partial(vut.ask, screen, questions)
-    seconds_of(partial(vut.answer, screen, questions[0]), 0)  # warms this signature up
 
     def apart() -> list:
         return [vut.answer(screen, one) for one in questions]
 
-    return {
-        "together": seconds_of(together, repeats, warm_up=1),
-        "apart": seconds_of(apart, repeats, warm_up=0),
-    }
+    if together() != apart():  # also warms both up
+        raise ValueError("Captions asked together differ from those asked apart.")
+    seconds: dict[str, list] = {"together": [], "apart": []}
+    for _ in range(repeats):
+        seconds["together"] += seconds_of(together, 1, warm_up=0)
+        seconds["apart"] += seconds_of(apart, 1, warm_up=0)
+    return seconds
+
+
+def _caller(vut: Vut, task: str) -> Callable[[], object]:
+    """One screen a call, and another screen each call."""
+    calls = itertools.cycle([partial(vut.answer, s, question(task, s)) for s in workload.screens()])
+    return lambda: next(calls)()

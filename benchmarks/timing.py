@@ -1,17 +1,21 @@
 """Timing, with each contender in a process of its own. The peers' environments import this too."""
 
-import json
+import contextlib
 import os
+import pkgutil
 import resource
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
 
 WARM_UP_CALLS = 2
+SETTLING_SECONDS = 0.25  # idle threads spin for a while before they sleep
 ROOT = Path(__file__).parents[1]
 
 
@@ -40,18 +44,68 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
+class Worker:
+    """Calls `module.function` of this folder in a fresh interpreter."""
+
+    def __init__(self, function: str, python: str = sys.executable, **arguments: Any) -> None:
+        self._failure = f"{function} failed under {python}"
+        self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        self._pipe, theirs = Pipe()
+        with theirs:
+            self._process = subprocess.Popen(
+                [python, "-m", "benchmarks.timing", str(theirs.fileno())],
+                cwd=ROOT,
+                env={**os.environ, "KERAS_BACKEND": "tensorflow", "TF_CPP_MIN_LOG_LEVEL": "2"},
+                pass_fds=[theirs.fileno()],
+                stdout=self._log,
+                stderr=self._log,
+            )
+        self.result = self.ask((function, arguments))
+
+    def ask(self, message: object) -> Any:
+        self._pipe.send(message)
+        try:
+            return self._pipe.recv()
+        except (EOFError, ConnectionError):
+            self._log.seek(0)
+            sys.exit(f"{self._log.read()}\n{self._failure}")
+
+    def close(self) -> None:
+        self._pipe.close()
+        self._process.wait()
+        self._log.close()
+
+
 def in_process(function: str, python: str = sys.executable, **arguments: Any) -> Any:
-    """Calls `module.function` of this folder in a fresh interpreter. Both ways go as JSON."""
-    command = [python, "-m", "benchmarks.timing", function, json.dumps(arguments, default=str)]
-    environment = {**os.environ, "KERAS_BACKEND": "tensorflow", "TF_CPP_MIN_LOG_LEVEL": "2"}
-    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{done.stderr}\n{function} failed under {python}")
-    return json.loads(done.stdout.splitlines()[-1])
+    with contextlib.closing(Worker(function, python, **arguments)) as worker:
+        return worker.result
+
+
+def in_turns(workers: list[Worker], repeats: int) -> list[dict]:
+    """Times the work that each worker's function returned, and closes them. They take turns, so
+    that a machine whose speed drifts slows all alike."""
+    results: list[dict] = [{"seconds": []} for _ in workers]
+    for _ in range(repeats):
+        for worker, result in zip(workers, results, strict=True):
+            time.sleep(SETTLING_SECONDS)
+            seconds, result["megabytes"] = worker.ask("again")
+            result["seconds"] += seconds
+    for worker in workers:
+        worker.close()
+    return results
+
+
+def _serve(pipe: Connection) -> None:
+    function, arguments = pipe.recv()
+    result = pkgutil.resolve_name(f"benchmarks.{function}")(**arguments)
+    if callable(result):
+        pipe.send(seconds_of(result, 0))
+        while pipe.recv():
+            pipe.send((seconds_of(result, 1, warm_up=0), peak_megabytes()))
+    else:
+        pipe.send(result)
 
 
 if __name__ == "__main__":
-    import pkgutil
-
-    result = pkgutil.resolve_name(f"benchmarks.{sys.argv[1]}")(**json.loads(sys.argv[2]))
-    print(f"\n{json.dumps(result)}")
+    with contextlib.suppress(EOFError):  # the benchmark has closed this worker
+        _serve(Connection(int(sys.argv[1])))

@@ -2,12 +2,13 @@
 
 import itertools
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 import keras
 import tensorflow as tf
 
-from benchmarks.timing import peak_megabytes, seconds_of
+from benchmarks.timing import peak_megabytes
 from vut_tf.config import Augmentation, Preset
 from vut_tf.export.saved_model import export
 from vut_tf.inputs.prepared import PreparedData
@@ -43,22 +44,22 @@ def export_untrained(preset: str, precision: str, data: str, folder: str) -> str
     return export(run, f"{folder}/model", precision)
 
 
-def detection_step(data: str, batch_size: int, precision: str, repeats: int) -> dict:
-    """As `vut train` runs it, its input pipeline included, but always at the full size."""
+def detection_step(data: str, precision: str) -> Callable[[], object]:
+    """As `vut train` runs it, its input pipeline included, but always at the full size. A
+    batch is all of the data's screens."""
+    prepared = PreparedData.open(data)
     preset = replace(
         with_experiment(PAPER, "detect"),
         model=replace(PAPER.model, canvases=PAPER.model.canvases[:1]),
         augmentation=Augmentation(min_scale=1.0),
-        batch_size=batch_size,
+        batch_size=sum(shard.screens for shard in prepared.shards("train")),
     )
-    prepared = PreparedData.open(data)
     run, model = _start(preset, prepared, _NO_RUN, precision)
     optimizer = AdamW(model.trainable_weights, preset.weight_decay)
     strategy = tf.distribute.get_strategy()
     stepper = Stepper(strategy, model, optimizer, run.preset, prepared, run.tokenizer())
     steps = itertools.pairwise(itertools.count())
-    seconds = seconds_of(lambda: stepper.run(*next(steps)), repeats)
-    return {"seconds": seconds, "megabytes": peak_megabytes()}
+    return lambda: stepper.run(*next(steps))
 
 
 def inputs(data: str, tpu_cores: list[int], screens: int) -> list[tuple]:
