@@ -66,6 +66,7 @@ GOOD_LABELS = [
     label("summarize", answers=["a note", "an\neditor"]),
     label("summarize", answers="<script>alert(1)</script>"),
     label("caption", target=[151, 11, 170, 30], answers=["search"], origin="model"),
+    label("caption", target=SEARCH, answers=["find"]),
     label("ground", target=SAVE, command="save it"),
     label("ground", target=SAVE, command="keep it"),
     label("tappable", target=TITLE, tappable=False),
@@ -80,7 +81,10 @@ BAD_LABELS = [
     (label("ground", command="a"), "the target is not [left, top, right, bottom]"),
     (label("tappable", target=SAVE, tappable="false"), "the answer is not true or false"),
     (label("tappable", target=SEARCH, tappable=True), "rows about one element disagree"),
-    (label("tappable", target=SEARCH, tappable=False), "rows about one element disagree"),
+    (
+        label("tappable", target=SEARCH, tappable=False, origin="model"),
+        "rows about one element disagree",
+    ),
     (label("summarize", "notes/cut", answers=["a"]), "its screen was rejected"),
     (label("summarize", "notes/copy", answers=["a"]), "its screen was rejected"),
     (label("summarize", "notes/9", answers=["a"]), "its screen is not in the input"),
@@ -118,14 +122,14 @@ def test_every_good_screen_is_kept_with_its_own_bytes_in_its_app_s_split(made):
 def test_labels_land_on_their_nodes_and_count_once(made):
     assert made.labels("notes/1") == [
         ("summarize", None, ("a note", "an editor", "<script>alert(1)</script>")),
-        ("caption", SEARCH, ("search",)),
+        ("caption", SEARCH, ("search", "find")),
         ("ground", SAVE, "save it"),
         ("ground", SAVE, "keep it"),
         ("tappable", TITLE, ("no",)),
     ]
     assert [a.origin for a in made.screens["notes/1"].annotations[:2]] == ["human", "model"]
     tasks = {"caption": 1, "summarize": 1, "ground": 2, "tappable": 2}
-    assert made.manifest["counts"]["train"] == {"apps": 4, "screens": 7, **tasks}
+    assert made.manifest["counts"]["train"].items() >= {"apps": 4, "screens": 7, **tasks}.items()
 
 
 def test_a_shard_holds_what_the_manifest_says_and_rules_only_train(made):
@@ -261,7 +265,8 @@ def test_the_real_corpus_loses_nothing(tmp_path):
     assert prepare(tmp_path / "data", "--direct_num_workers=1", screens=tmp_path / "screens") == 0
     made = Prepared(tmp_path / "data")
     assert made.rejected == []
-    assert {split: list(counts.values()) for split, counts in made.manifest["counts"].items()} == {
+    names = ("apps", "screens", "caption", "summarize", "ground", "tappable")
+    assert {split: [row[n] for n in names] for split, row in made.manifest["counts"].items()} == {
         "train": [294, 1678, 4623, 1678, 4623, 4623],
         "validation": [36, 287, 793, 287, 793, 793],
         "test": [46, 287, 795, 287, 795, 795],

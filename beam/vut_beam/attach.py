@@ -30,7 +30,7 @@ def attach(
                     f"and {screen.app} is in {split}"
                 )
             node = _find_node(screen, hierarchy, label.target) if label.target else -1
-            about[replace(label.annotation, target=node, answers=())].append(label)
+            about[replace(label.annotation, origin="human", target=node, answers=())].append(label)
         except InputError as error:
             rejected.append(label.place.reject(error))
 
@@ -44,7 +44,10 @@ def attach(
                 rejected += [row.place.reject(cause) for row in rows]
                 continue
             answers = answers[:1]
-        annotations.append(replace(subject, answers=answers))
+        by_model = any(row.annotation.origin == "model" for row in rows)
+        annotations.append(
+            replace(subject, answers=answers, origin="model" if by_model else "human")
+        )
         kept += [row.place for row in rows]
     return annotations, kept, rejected
 
