@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder
 
 # To use environments that you already have, set these to their interpreters.
 DETR_PYTHON ?= .venv-detr/bin/python
@@ -20,10 +21,10 @@ demo: $(INSTALLED) ## train, score and export a tiny model on synthetic screens
 	$(BIN)/vut demo $(ARGS)
 
 test: $(INSTALLED) ## run every test
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
 
 test-unit: $(INSTALLED) ## run the tests that are not marked slow
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
 lint: $(INSTALLED) ## check style and types
 	$(BIN)/ruff check .

@@ -9,6 +9,17 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays on one worker, and so does all that needs the trained run, so that no fixture
+    is built twice. Groups with slow tests go first, so that the workers finish together."""
+    group = {item: "trained" if "run" in item.fixturenames else item.path.stem for item in items}
+    slow = {group[item] for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: (group[item] != "trained", group[item] not in slow))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group[item]))
+
+
 def _vut(*arguments):
     from vut_pipelines.cli import main
 
