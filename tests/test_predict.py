@@ -144,6 +144,11 @@ def test_draw_saves_each_answer_with_its_box_lit(vut):
     assert sum(drawn.getpixel(outside)) < sum(plain.getpixel(outside))
 
 
+def test_request_shows_its_error_although_its_output_is_piped(capsys):
+    assert cli.main(["request", "--image=mistyped.jpg"]) == 1
+    assert "mistyped.jpg" in capsys.readouterr().err
+
+
 def test_request_prints_a_rest_body_a_line(vut):
     code, (body, bad) = vut("request", requests=[{"task": "ground", **A, "command": "né"}, b"?"])
     (instance,) = body["instances"]

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 
 from vut_pipelines import request_file
 from vut_pipelines.request_file import Failure
@@ -19,6 +20,7 @@ def run(args: argparse.Namespace) -> int:
         if isinstance(request, Failure):
             failed = True
             print(json.dumps({"error": request.error}))
+            print(f"vut request: {request.error}", file=sys.stderr)  # stdout often goes to curl
         else:
             asked = request.question
             inputs = request_inputs(asked.task, request.screen, asked.target, asked.command)
