@@ -15,7 +15,8 @@ from vut_tf.inputs.vocabulary import answer_piece_counts, learn_pieces
 from vut_tf.model.vut import Vut
 from vut_tf.presets import TINY
 
-EVERY_TASK = {"detect": 1, "caption": 2, "summarize": 1, "ground": 2, "tappable": 2}
+# The tasks that the demo's screens have labels for, with a few slots each.
+FIVE_TASKS = {"detect": 1, "caption": 2, "summarize": 1, "ground": 2, "tappable": 2}
 LAYERS = {
     "paper": dict(detector="paper", node_embedder="paper", answer_head="paper", focus="both"),
     "improved": {},
@@ -73,7 +74,7 @@ def model(config, precision="float32"):
     return built
 
 
-def batch(recipe, slots=EVERY_TASK, shown=None, seed=0):
+def batch(recipe, slots=FIVE_TASKS, shown=None, seed=0):
     make = ExampleMaker(recipe, tokenizer(recipe.model), slots, recipe.model.canvases[0])
     examples = [
         make(tf.constant(records.encode(screen)), tf.constant(-1), tf.constant([i, seed], tf.int64))

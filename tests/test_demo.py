@@ -13,7 +13,6 @@ from vut_pipelines.demo.results import commonest_answer_scores, five_answers
 from vut_tf.client import Vut
 from vut_tf.drawing import open_picture
 from vut_tf.screens import Annotation, node_at, read_screen
-from vut_tf.tasks import LANGUAGE_TASKS
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +24,8 @@ def test_screens_are_distinct_small_and_labelled_for_every_task(drawn):
     assert len({one.screen.image for one in drawn}) == len(drawn)
     for one in drawn:
         assert 8 <= len(one.screen.nodes) <= 30
-        assert {note.task for note in one.screen.annotations} == set(LANGUAGE_TASKS)
+        tasks = {note.task for note in one.screen.annotations}
+        assert tasks == {"caption", "summarize", "ground", "tappable"}
 
 
 def test_every_leaf_has_something_drawn_in_its_box(drawn):

@@ -11,6 +11,7 @@ import miniature
 import numpy as np
 import pytest
 import tensorflow as tf
+from miniature import FIVE_TASKS
 from PIL import Image
 from tensorflow.core.protobuf import saved_model_pb2
 
@@ -22,7 +23,6 @@ from vut_tf.inference.generation import piece_probabilities
 from vut_tf.inputs.examples import ExampleMaker
 from vut_tf.inputs.text import END
 from vut_tf.screens import TYPES, Annotation, Node
-from vut_tf.tasks import TASKS
 from vut_tf.training.run import Run
 
 pytestmark = pytest.mark.slow
@@ -79,7 +79,7 @@ def assert_same_row(batch, row, alone):
 def test_a_fresh_process_loads_it_and_runs_every_warm_up_request(exported):
     script = Path(__file__).with_name("load_like_serving.py")
     printed = subprocess.check_output([sys.executable, script, exported / "1"])
-    assert json.loads(printed.splitlines()[-1]) == dict.fromkeys([*TASKS, "ask"], "")
+    assert json.loads(printed.splitlines()[-1]) == dict.fromkeys([*FIVE_TASKS, "ask"], "")
 
 
 def test_the_graph_has_only_what_stock_serving_can_run(exported):
@@ -99,7 +99,8 @@ def test_the_graph_has_only_what_stock_serving_can_run(exported):
 
 def test_it_has_a_card_and_no_optimizer_state(exported, run):
     card = json.loads((exported / "1/assets.extra/model_card.json").read_text())
-    assert card["tasks"] == list(TASKS) and card["scores"]["validation"].keys() == TASKS.keys()
+    assert card["tasks"] == list(FIVE_TASKS)
+    assert card["scores"]["validation"].keys() == FIVE_TASKS.keys()
     stored = tf.train.list_variables(str(exported / "1/variables/variables"))
     weights = Run.open(str(run)).load_model().count_params()
     assert sum(np.prod(shape) for _, shape in stored if shape) == weights
@@ -148,7 +149,7 @@ def test_it_answers_as_the_keras_model_does_on_training_inputs(call, run):
     np.testing.assert_allclose(best["box"], box, atol=0.1)
 
 
-@pytest.mark.parametrize("name", [*TASKS, "ask"])
+@pytest.mark.parametrize("name", [*FIVE_TASKS, "ask"])
 def test_a_mixed_batch_gives_each_screens_answer_alone(call, name):
     requests = [
         ask_inputs(screen, QUESTIONS[: 4 - i]) if name == "ask"

@@ -9,6 +9,7 @@ import tensorflow as tf
 from PIL import Image
 
 from vut_tf.config import Augmentation
+from vut_tf.errors import InputError
 from vut_tf.inputs import image
 from vut_tf.inputs.nodes import Clickable
 from vut_tf.inputs.prepared import PreparedData
@@ -28,6 +29,11 @@ def test_text_survives_the_round_trip_and_never_says_unknown():
     texts = tf.constant(["Open SETTINGS", "open 😀 设置 menu".encode() + b"\xff", ""])
     assert spoken(TOKENIZER.answers(texts)) == ["open settings", "open menu", ""]
     assert not TOKENIZER.sayable()[UNKNOWN] and TOKENIZER.sayable()[END]
+
+
+def test_questions_that_are_cut_until_they_are_alike_are_refused():
+    with pytest.raises(InputError, match="caption and summarize ask the same"):
+        miniature.tokenizer(replace(PRESET.model, question_length=4))
 
 
 def test_a_long_command_keeps_its_end_mark():
@@ -105,9 +111,9 @@ def batches(data, count, slots, preset=PRESET, **where):
 
 def test_a_stream_can_start_anywhere_and_split_over_workers(data):
     preset = replace(PRESET, augmentation=Augmentation(0.5, 0.5, 0.3, 0.3))
-    whole = batches(data, 9, miniature.EVERY_TASK, preset)[7:]  # in the third pass
+    whole = batches(data, 9, miniature.FIVE_TASKS, preset)[7:]  # in the third pass
     context = tf.distribute.InputContext(2, 1, 2)
-    later = batches(data, 2, miniature.EVERY_TASK, preset, first_batch=7, context=context)
+    later = batches(data, 2, miniature.FIVE_TASKS, preset, first_batch=7, context=context)
     for expected, found in zip(whole, later, strict=True):
         for name in expected:
             np.testing.assert_array_equal(found[name], expected[name][2:])

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from miniature import FIVE_TASKS
 from PIL import Image
 
 from vut_pipelines import cli
@@ -46,7 +47,7 @@ def requests():
     screens = [(name, hierarchy) for name in PICTURES for hierarchy in (None, "one.xml")]
     for name, hierarchy in [*screens, ("rgba", "grid.xml")]:
         shared = {"image": f"{name}.png", "hierarchy": hierarchy, "target": TARGET, "min_score": 0}
-        for task in TASKS:
+        for task in FIVE_TASKS:
             for command in COMMANDS.values() if task == "ground" else [""]:
                 yield {"task": task, "command": command, "top_k": 10, **shared}
 

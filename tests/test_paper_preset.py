@@ -13,7 +13,6 @@ from vut_tf.model import pretrained
 from vut_tf.model.resnet import ResNet
 from vut_tf.model.vut import Vut
 from vut_tf.presets import PAPER, SMALL
-from vut_tf.tasks import TASKS
 from vut_tf.training.optimizer import AdamW
 from vut_tf.training.step import Step
 
@@ -45,7 +44,7 @@ def optimizer(model):
     return AdamW(model.trainable_weights, PAPER.weight_decay)
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", miniature.FIVE_TASKS)
 def test_a_step_at_full_resolution(model, optimizer, task):
     preset = replace(PAPER, model=CONFIG)
     batch = miniature.batch(preset, {task: 1}, miniature.screens()[:1])
@@ -57,7 +56,7 @@ def test_a_step_at_full_resolution(model, optimizer, task):
     assert (step.weights[0].numpy() != before).any()
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", miniature.FIVE_TASKS)
 def test_each_step_compiles_under_xla(model, optimizer, task):
     preset = replace(PAPER, model=CONFIG)
     batch = miniature.batch(preset, {task: 1}, miniature.screens()[:1])

@@ -33,6 +33,7 @@ def test_any_field_can_be_overridden():
         ("model.widht=3", "did you mean model.width"),
         ("modle.width=3", "no setting is called modle.width"),
         ("phases.5.steps=3", "no setting"),
+        ("model.0=1", "no setting is called model.0"),
         ("batch_size=many", "batch_size must be of type int"),
         ("batch_size=0", "at least 1"),
         ("learning_rate=-1", "zero or more"),
@@ -60,10 +61,16 @@ def test_the_papers_schedule_is_appendix_b1s():
     schedule = Schedule(PAPER)
     tasks = np.array([next(iter(shape.slots)) for shape in schedule.shapes])[schedule.shape_at]
     assert set(tasks[:300_000]) == {"detect"}
-    shares = [np.mean(tasks[300_000:] == task) for task in PAPER.tasks]
-    np.testing.assert_allclose(shares, np.array([15, 10, 10, 20, 1]) / 56, atol=0.005)
+    weights = {"detect": 15, "caption": 10, "summarize": 10, "ground": 20, "tappable": 1}
+    steps = np.array([np.sum(tasks[300_000:] == task) for task in weights])
+    np.testing.assert_allclose(steps / steps.sum(), np.array([*weights.values()]) / 56, atol=0.005)
     rates = PAPER.learning_rate * schedule.rate_at[[0, 199_999, 200_000, 349_999, 350_000]]
     np.testing.assert_allclose(rates, [1e-4, 1e-4, 1e-5, 1e-4, 1e-5], rtol=1e-6)
+
+
+def test_only_the_papers_five_task_run_drops_a_fifth_of_the_encodings():
+    rates = [with_experiment(PAPER, name).model.memory_dropout for name in ("all", "caption")]
+    assert rates == [0.2, 0.1]
 
 
 def test_an_experiment_keeps_a_small_presets_length():

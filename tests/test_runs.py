@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import replicas
 import tensorflow as tf
+from miniature import FIVE_TASKS
 from tensorflow.python.summary.summary_iterator import summary_iterator
 
 from vut_pipelines.cli import main
@@ -18,7 +19,6 @@ from vut_tf.config import Batch, Phase
 from vut_tf.errors import InputError
 from vut_tf.inputs.prepared import PreparedData
 from vut_tf.presets import EXPERIMENTS, PAPER, with_experiment
-from vut_tf.tasks import TASKS
 from vut_tf.training.loop import train
 from vut_tf.training.run import Run
 from vut_tf.training.validation import Validator
@@ -49,9 +49,8 @@ def test_every_experiment_takes_two_steps(data, tmp_path, name, eagerly):
     last = json.loads((tmp_path / "metrics.jsonl").read_text().splitlines()[-1])
     assert last["step"] == 2 and np.isfinite(last["loss"])
     trained, planned = Run.open(str(tmp_path)), with_experiment(PAPER, name)
-    assert (
-        trained.preset.tasks == planned.tasks and trained.preset.model.focus == planned.model.focus
-    )
+    assert set(trained.preset.tasks) == set(planned.tasks) & set(FIVE_TASKS)
+    assert trained.preset.model.focus == planned.model.focus
 
 
 def test_joint_experiments_share_a_detection_run(data, tmp_path, eagerly):
@@ -123,7 +122,7 @@ def test_an_output_that_is_a_file_is_a_plain_error(data, tmp_path, capsys):
 def test_tensorboard_has_losses_scores_speed_and_pictures(run):
     (events,) = run.glob("tensorboard/events*")
     tags = {value.tag for event in summary_iterator(str(events)) for value in event.summary.value}
-    assert {f"{kind}/{task}" for kind in ("loss", "predictions") for task in TASKS} <= tags
+    assert {f"{kind}/{task}" for kind in ("loss", "predictions") for task in FIVE_TASKS} <= tags
     assert {"validation/caption/CIDEr", "examples_per_second", "input_wait_share"} <= tags
 
 
@@ -135,6 +134,7 @@ def test_fine_tuning_starts_from_its_sources_scores(data, run, tmp_path, capsys,
         "learning_rate=0",
         "backbone_rate=0",
         "validations=0",
+        "model.vocabulary=elsewhere",  # the source's is inherited
     )
     assert vut("train", f"--data={data}", f"--output={tmp_path}", f"--init_from={run}", *flags) == 0
     assert vut("evaluate", f"--run={tmp_path}", f"--data={data}", "--split=validation") == 0

@@ -131,7 +131,8 @@ def test_the_docs_python_example_runs_without_tensorflow(run_example, backend):
 @pytest.mark.slow
 def test_the_docs_name_every_tensor(backend):
     page = (ROOT / "docs" / "serving.md").read_text(encoding="utf-8")
-    for name, signature in backend.saved_model.signatures.items():
+    for name in [*backend.read_card()["tasks"], "ask"]:
+        signature = backend.saved_model.signatures[name]
         tensors = [*signature.structured_input_signature[1], *signature.structured_outputs]
         assert [word for word in (name, *tensors) if f"`{word}`" not in page] == []
 

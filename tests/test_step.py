@@ -7,7 +7,7 @@ import miniature
 import numpy as np
 import pytest
 import tensorflow as tf
-from miniature import EVERY_TASK, fed
+from miniature import FIVE_TASKS, fed
 from tensorflow.python.framework import kernels
 
 from vut_tf.inputs.text import PAD
@@ -21,7 +21,7 @@ ZERO, ONE = tf.constant(0), tf.constant(1.0)
 BOTH_LAYERS = pytest.mark.parametrize("layers", ["paper", "improved"])
 
 
-def step_of(preset, slots=EVERY_TASK, precision="float32"):
+def step_of(preset, slots=FIVE_TASKS, precision="float32"):
     model = miniature.model(preset.model, precision)
     optimizer = AdamW(model.trainable_weights, preset.weight_decay)
     return model, Step(model, optimizer, preset, slots)

@@ -174,7 +174,7 @@ def from_plain(kind: Any, value: Any, name: str = "") -> Any:
         hints = typing.get_type_hints(kind)
         prefix = f"{name}." if name else ""
         for key in value.keys() - hints.keys():
-            close = difflib.get_close_matches(key, hints, n=1)
+            close = difflib.get_close_matches(str(key), hints, n=1)
             advice = f"did you mean {prefix}{close[0]}?" if close else f"known: {', '.join(hints)}"
             raise InputError(f"no setting is called {prefix}{key}; {advice}")
         fields = {key: from_plain(hints[key], item, prefix + key) for key, item in value.items()}

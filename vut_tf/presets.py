@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from vut_tf.config import Augmentation, Batch, ModelConfig, Phase, Preset
-from vut_tf.tasks import LANGUAGE_TASKS, TASKS
+from vut_tf.tasks import TASKS
 
 
 def _alternating(**weights: float) -> tuple[Batch, ...]:
@@ -46,7 +46,7 @@ SMALL = replace(
     BASE,
     name="small",
     # Language is learned sooner than detection, whose steps cost less: it gets every other alone.
-    phases=(Phase(3000, _ALL_AT_ONCE + _alternating(detect=1)),),
+    phases=(Phase(2200, _ALL_AT_ONCE + _alternating(detect=1)),),
     model=replace(
         BASE.model,
         canvases=((448, 256),),
@@ -127,7 +127,7 @@ def _with_detection(task: str, steps: int, drop: int) -> Experiment:
     return Experiment((_DETECTION_FIRST, Phase(steps, batches, drop_at=drop / steps)))
 
 
-_FOUR_TASKS = _alternating(**dict.fromkeys(LANGUAGE_TASKS, 5) | {"ground": 10, "tappable": 1})
+_FOUR_TASKS = _alternating(caption=5, summarize=5, ground=10, tappable=1)
 # The paper stops tappability early and gives no length; 20,000 steps is our upper bound.
 _TAPPABLE_JOINTLY = Phase(20_000, _alternating(detect=15, tappable=1), drop_at=1, rate_scale=0.1)
 
@@ -166,4 +166,8 @@ def with_experiment(preset: Preset, name: str) -> Preset:
     model = replace(preset.model, **experiment.model)
     changed = replace(preset, experiment=name, model=model, patience=experiment.patience)
     scheduled = replace(changed, phases=experiment.phases)
-    return scheduled if preset is PAPER else only_tasks(changed, set(scheduled.tasks))
+    if preset is not PAPER:
+        return only_tasks(changed, set(scheduled.tasks))
+    if name == "all":
+        return scheduled
+    return replace(scheduled, model=replace(model, memory_dropout=0.1))  # appendix B

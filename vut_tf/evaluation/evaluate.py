@@ -15,9 +15,6 @@ Without = Literal["hierarchy", "clickable"] | None
 
 TRUE_OBJECTS = 128  # a screen's first nodes are its detection truth
 
-# The figure that stands for a task when checkpoints are compared.
-_HEADLINES = {"objects": "AP", "text": "CIDEr", "node": "accuracy", "yes_no": "accuracy"}
-
 
 @dataclass(frozen=True)
 class Answered:
@@ -65,7 +62,7 @@ def evaluate(
 
 def overall(figures: Scores) -> float:
     """The geometric mean of the tasks' headline figures, so that their scales don't matter."""
-    headlines = [f.get(_HEADLINES[TASKS[task].answer], 0.0) for task, f in figures.items()]
+    headlines = [f.get(scores.HEADLINES[TASKS[task].answer], 0.0) for task, f in figures.items()]
     return statistics.geometric_mean([1 + figure for figure in headlines] or [1])
 
 

@@ -16,13 +16,15 @@ from pycocoevalcap.rouge.rouge import Rouge
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from vut_tf.screens import Box, iou
+from vut_tf.screens import SAME_BOX_IOU, Box, iou
 
 Scores = dict[str, float]
 
+# The one figure that stands for each kind of answer.
+HEADLINES = {"objects": "AP", "text": "CIDEr", "node": "accuracy", "yes_no": "accuracy"}
+
 MAX_DETECTIONS = 128
 COMMON_TYPE_OBJECTS = 25  # with fewer, one lucky box moves a type's AP by points
-SAME_NODE_IOU = 0.9  # a node often shares its box with its parent; either is a right answer
 AREA_LONG_SIDE = 1080  # areas are taken at the paper's largest input, whatever the capture's size
 
 
@@ -113,7 +115,7 @@ def _words(text: str) -> str:
 
 
 def node_scores(truth: Sequence[Box], found: Sequence[Box]) -> Scores:
-    hits = sum(iou(a, b) >= SAME_NODE_IOU for a, b in zip(truth, found, strict=True))
+    hits = sum(iou(a, b) >= SAME_BOX_IOU for a, b in zip(truth, found, strict=True))
     return _percentages({"accuracy": (hits, len(truth))})
 
 

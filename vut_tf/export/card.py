@@ -6,18 +6,18 @@ from typing import Any
 
 from vut_tf import client
 from vut_tf.audit import choose_thresholds
+from vut_tf.client.local import CARD_FORMAT_VERSION
 from vut_tf.errors import InputError
 from vut_tf.inputs.prepared import PreparedData
 from vut_tf.training.run import Run
 
-FORMAT_VERSION = 1
 _log = logging.getLogger(__name__)
 
 
 def model_card(run: Run, vut: client.Vut, data_folder: str | None) -> dict[str, Any]:
     step, scores = run.chosen()
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": CARD_FORMAT_VERSION,
         "preset": run.preset.name,
         "settings": asdict(run.preset),
         "checkpoint_step": step,

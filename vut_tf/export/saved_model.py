@@ -21,7 +21,7 @@ from vut_tf.inputs.file_errors import plain_file_errors
 from vut_tf.model.resnet import ResNet
 from vut_tf.model.vut import Vut
 from vut_tf.screens import Node, Screen
-from vut_tf.tasks import LANGUAGE_TASKS, TASKS
+from vut_tf.tasks import LANGUAGE_TASKS
 from vut_tf.training.run import Run
 
 
@@ -81,16 +81,16 @@ def _write(
     (extra / "model_card.json").write_text(json.dumps(card, indent=1) + "\n", "utf-8")
     (extra / "vocabulary.txt").write_text("".join(f"{piece}\n" for piece in pieces), "utf-8")
     with tf.io.TFRecordWriter(str(extra / "tf_serving_warmup_requests")) as writer:
-        for name, inputs in _warmup_requests().items():
+        for name, inputs in _warmup_requests(card["tasks"]).items():
             writer.write(warmup_record(name, inputs))
 
 
-def _warmup_requests() -> dict[str, client.Tensors]:
+def _warmup_requests(tasks: list[str]) -> dict[str, client.Tensors]:
     picture = io.BytesIO()
     Image.new("RGB", (540, 960), "white").save(picture, "PNG")
     screen = Screen(picture.getvalue(), 540, 960, (Node("Button", (20, 20, 200, 80), text="OK"),))
-    questions = [client.Question(task, 0, "tap ok") for task in LANGUAGE_TASKS]
-    requests = {task: request_inputs(task, screen, 0, "tap ok") for task in TASKS}
+    questions = [client.Question(task, 0, "tap ok") for task in tasks if task in LANGUAGE_TASKS]
+    requests = {task: request_inputs(task, screen, 0, "tap ok") for task in tasks}
     return requests | {"ask": ask_inputs(screen, questions)}
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
+from vut_tf.client.inputs import MAX_TOP_K
 from vut_tf.inference.generation import generate
 from vut_tf.inference.hierarchy import read_nodes, with_stand_ins, with_target_box
 from vut_tf.inference.pictures import read_pictures
@@ -12,9 +13,8 @@ from vut_tf.inputs.text import Tokenizer
 from vut_tf.model import geometry
 from vut_tf.model.layer import Tensors, float32
 from vut_tf.model.vut import Vut
+from vut_tf.screens import SAME_BOX_IOU
 from vut_tf.tasks import QUESTION_TASKS, TASKS
-
-TOP_K = 10
 
 
 class Answerer:
@@ -92,13 +92,13 @@ class Answerer:
         logits = self._run("node", screen | {"command": self.tokenizer.commands(commands)})
         boxes, mask = screen["node_box"], screen["node_mask"]
         place = tf.range(tf.shape(mask)[1])
-        same = geometry.iou(boxes[:, :, None], boxes[:, None]) >= geometry.SAME_BOX_IOU
+        same = geometry.iou(boxes[:, :, None], boxes[:, None]) >= SAME_BOX_IOU
         same = (same & mask[:, None]) | (place[:, None] == place)
         deepest = mask & ~tf.reduce_any(same & (place[:, None] < place), -1)
         scores = tf.matmul(tf.nn.softmax(logits["node_logits"]), float32(same), transpose_b=True)
         scores = tf.where(deepest[:, None], tf.minimum(scores, 1), -1)
-        scores = tf.pad(scores, [[0, 0], [0, 0], [0, TOP_K]], constant_values=-1)
-        score, node = tf.math.top_k(scores, TOP_K)
+        scores = tf.pad(scores, [[0, 0], [0, 0], [0, MAX_TOP_K]], constant_values=-1)
+        score, node = tf.math.top_k(scores, MAX_TOP_K)
         used = score >= 0
         box = tf.gather(boxes, tf.where(used, node, 0), batch_dims=1) * float32(used)[..., None]
         return {

@@ -10,7 +10,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from vut_tf.inference.answerer import TOP_K, Answerer
+from vut_tf.client.inputs import MAX_TOP_K
+from vut_tf.inference.answerer import Answerer
 from vut_tf.model.layer import Tensors
 from vut_tf.screens import MAX_NODES, MAX_PIXELS, TYPES
 from vut_tf.tasks import QUESTION_TASKS, TASKS, Task
@@ -97,7 +98,7 @@ class Signatures:
         for task in TASKS.values():
             if task.answer == "node":
                 faults += self._untrained(task.name, count > 0)
-        places = tf.concat([tf.shape(commands), [TOP_K]], 0)
+        places = tf.concat([tf.shape(commands), [MAX_TOP_K]], 0)
         best = tf.cond(
             tf.reduce_any(count > 0),
             lambda: self._answerer.point(screen, commands),

@@ -18,7 +18,7 @@ class PreparedData:
 
     @classmethod
     def open(cls, folder: str) -> "PreparedData":
-        path = tf.io.gfile.join(folder, "manifest.json")
+        path = tf.io.gfile.join(folder, records.MANIFEST_FILE)
         if not tf.io.gfile.exists(path):
             raise InputError(f"{path} is missing: give the --output of a finished `vut prepare`")
         try:

@@ -1,5 +1,6 @@
 """Text to word pieces and back, inside the graph."""
 
+import itertools
 from collections.abc import Sequence
 
 import tensorflow as tf
@@ -26,6 +27,12 @@ class Tokenizer:
         )
         self.yes, self.no = self.pieces.index("yes"), self.pieces.index("no")
         self.questions = {task: self._questions(task) for task in QUESTION_TASKS}
+        for (one, asks), (other, also) in itertools.combinations(self.questions.items(), 2):
+            if any(question in also for question in asks):
+                raise InputError(
+                    f"{one} and {other} ask the same in the {config.question_length - 1} "
+                    "word pieces that are read: reword one, or raise model.question_length"
+                )
 
     def tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """A vector of texts. Bytes that are not UTF-8 are dropped."""

@@ -5,6 +5,7 @@ import tensorflow as tf
 from vut_tf.inputs.text import PAD
 from vut_tf.model import geometry
 from vut_tf.model.layer import Tensors, masked
+from vut_tf.screens import SAME_BOX_IOU
 
 
 def _surprise(logits: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
@@ -24,6 +25,6 @@ def pointer_losses(outputs: Tensors, batch: Tensors) -> tf.Tensor:
     """[S, G]: the loss on each command. Any real node with the target's box is right."""
     target, boxes = batch["command_target"], batch["node_box"]
     target_box = tf.gather(boxes, tf.maximum(target, 0), batch_dims=1)
-    right = geometry.iou(target_box[:, :, None], boxes[:, None]) >= geometry.SAME_BOX_IOU
+    right = geometry.iou(target_box[:, :, None], boxes[:, None]) >= SAME_BOX_IOU
     right |= tf.range(tf.shape(boxes)[1]) == target[..., None]  # it may have no area
     return tf.where(target >= 0, _surprise(outputs["node_logits"], right), 0.0)

@@ -5,8 +5,6 @@ from keras import ops
 from vut_tf.model.layer import Tensor, float32
 
 EPSILON = 1e-7
-# A node often shares its box with its parent; from this overlap up, either is the right answer.
-SAME_BOX_IOU = 0.9
 
 
 def size(boxes: Tensor) -> Tensor:

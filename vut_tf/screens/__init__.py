@@ -1,7 +1,7 @@
 """Screenshots and their view hierarchies, read from RICO, uiautomator and DroidBot files."""
 
 from vut_tf.screens.folder import ScreenFiles, find_screens, pair_files
-from vut_tf.screens.geometry import clip, iou, node_at
+from vut_tf.screens.geometry import SAME_BOX_IOU, clip, iou, node_at
 from vut_tf.screens.hierarchy import MAX_DEPTH, MAX_HIERARCHY_BYTES, MAX_NODES
 from vut_tf.screens.picture import MAX_PICTURE_BYTES, MAX_PIXELS
 from vut_tf.screens.reading import parse_screen, read_screen
@@ -14,6 +14,7 @@ __all__ = [
     "MAX_NODES",
     "MAX_PICTURE_BYTES",
     "MAX_PIXELS",
+    "SAME_BOX_IOU",
     "TYPES",
     "Annotation",
     "Box",

@@ -8,6 +8,9 @@ from typing import Any
 from vut_tf.errors import InputError
 from vut_tf.screens.screen import Box, Screen
 
+# A node often shares its box with its parent; from this overlap up, either is the right answer.
+SAME_BOX_IOU = 0.9
+
 
 def iou(a: Sequence[float], b: Sequence[float]) -> float:
     """Intersection over union; 0 for boxes that share no area."""

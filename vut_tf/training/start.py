@@ -17,9 +17,9 @@ from vut_tf.training.run import Run, differences
 
 _log = logging.getLogger(__name__)
 _SCREENS_FOR_WORDS = 20_000
-# These may differ from the model that a run starts from, since no weight depends on them.
+# These may differ from the model that a run starts from, since no shape depends on them.
 _SHAPELESS = ("canvases", "keep_aspect", "frozen_stages", "backbone_weights", "dropout",
-              "attention_dropout", "memory_dropout", "drafts")  # fmt: skip
+              "attention_dropout", "memory_dropout", "drafts", "vocabulary")  # fmt: skip
 
 
 def plan_run(folder: str, preset: Preset, data: PreparedData, init_from: str | None) -> Run:

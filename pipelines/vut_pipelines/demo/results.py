@@ -12,7 +12,6 @@ from vut_tf.evaluation import scores
 from vut_tf.screens import Annotation, Box, Screen
 from vut_tf.tasks import TASKS
 
-_FIGURES = {"objects": "AP", "text": "CIDEr", "node": "accuracy", "yes_no": "accuracy"}
 _PICTURED = {  # each task, and the layout that it is shown on
     "detect": "settings",
     "caption": "details",
@@ -29,7 +28,7 @@ def score_table(
 ) -> str:
     lines = [f"{'task':<11}{'figure':<10}{'model':>7}{'commonest answer':>18}"]
     for task in _PICTURED:
-        figure = _FIGURES[TASKS[task].answer]
+        figure = scores.HEADLINES[TASKS[task].answer]
         floor = commonest_answer_scores(task, train, test)[figure]
         lines.append(f"{task:<11}{figure:<10}{model[task][figure]:>7.1f}{floor:>18.1f}")
     return "\n".join(lines)

@@ -14,12 +14,14 @@ from vut_pipelines.demo.canvas import HEIGHT, WIDTH, Canvas, Rect, Theme, View
 from vut_pipelines.demo.layouts import LAYOUTS
 from vut_pipelines.demo.topics import TOPICS
 from vut_tf.screens import Annotation, Screen, parse_screen
+from vut_tf.tasks import TASKS
 
 # Real apps have dead buttons and hidden links too. Without some, the audit's thresholds would
 # have nothing to be chosen on.
 USUAL_FAULTS = ("looks_tappable", "looks_untappable")
 _FAULT_RATE = 0.3  # of each kind, by screen
 _LABELS_PER_TASK = 5
+_SEED = 0
 _CORNERS = {
     "top left": (0, 0),
     "top right": (WIDTH, 0),
@@ -46,23 +48,22 @@ class Drawn:
 def draw_apps(
     apps: Iterable[int],
     screens_per_app: int,
-    seed: int = 0,
     faults: Collection[str] = USUAL_FAULTS,
 ) -> Iterator[Drawn]:
     """The screens of the apps with these numbers. Faults change hierarchies, never pictures."""
     for app in apps:
         for page in range(screens_per_app):
-            yield _draw(app, page, seed, faults)
+            yield _draw(app, page, faults)
 
 
 def draw_screen(seed: int) -> Screen:
     """One labelled screen. Neighbouring seeds give different layouts."""
-    return _draw(app=seed, page=0, seed=0, faults=()).screen
+    return _draw(app=seed, page=0, faults=()).screen
 
 
-def write_screens(folder: Path, apps: int, screens_per_app: int, seed: int = 0) -> list[Drawn]:
+def write_screens(folder: Path, apps: int, screens_per_app: int) -> list[Drawn]:
     """Writes a screens folder, with its labels.jsonl and splits.csv."""
-    drawn = list(draw_apps(range(apps), screens_per_app, seed))
+    drawn = list(draw_apps(range(apps), screens_per_app))
     for one in drawn:
         one.save(folder)
     labels = [_label(one.screen, note) for one in drawn for note in one.screen.annotations]
@@ -77,13 +78,13 @@ def split_of(app: int) -> str:
     return {1: "validation", 2: "test"}.get(app % 7, "train")
 
 
-def _draw(app: int, page: int, seed: int, faults: Collection[str]) -> Drawn:
-    style = random.Random(f"{seed}/{app}")
+def _draw(app: int, page: int, faults: Collection[str]) -> Drawn:
+    style = random.Random(f"{_SEED}/{app}")
     theme = Theme(style.random(), style.random() < 0.3, style.random() < 0.6, style.randint(4, 16))
     topic, layout = TOPICS[app % len(TOPICS)], LAYOUTS[(app + page) % len(LAYOUTS)]
     package = f"demo.{topic.name}{app}"
 
-    rng = random.Random(f"{seed}/{app}/{page}")
+    rng = random.Random(f"{_SEED}/{app}/{page}")
     canvas = Canvas(theme, rng)
     summaries = layout(canvas, topic)
     image = io.BytesIO()
@@ -179,6 +180,6 @@ def _label(screen: Screen, note: Annotation) -> dict[str, Any]:
         row["target"] = [round(x) for x in screen.nodes[note.target].box]
     if note.command:
         return row | {"command": note.command}
-    if note.task == "tappable":
-        return row | {"tappable": note.answers == ("yes",)}
+    if TASKS[note.task].answer == "yes_no":
+        return row | {note.task: note.answers == ("yes",)}
     return row | {"answers": note.answers}

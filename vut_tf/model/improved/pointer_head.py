@@ -8,6 +8,7 @@ from vut_tf.model import geometry
 from vut_tf.model.layer import Layer, Tensor, Tensors, dense, float32, masked, node_scores
 from vut_tf.model.paper.answer_head import last_state
 from vut_tf.model.word_vectors import WordVectors
+from vut_tf.screens import SAME_BOX_IOU
 
 _MATCHES = 6  # the same word, and a similar one, in each of the three fields
 _RELATIONS = 9
@@ -91,6 +92,6 @@ def _relations(boxes: Tensor) -> Tensor:
         ops.exp(8 * ops.minimum(x, 0) + 15 * ops.minimum(y, 0)),  # near
         geometry.contains(node, landmark) * ops.sqrt(geometry.iou(landmark, node)),
         geometry.contains(landmark, node),
-        float32(geometry.iou(landmark, node) > geometry.SAME_BOX_IOU),
+        float32(geometry.iou(landmark, node) > SAME_BOX_IOU),
     ]
     return ops.concatenate(relations, -1)
