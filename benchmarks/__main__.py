@@ -19,6 +19,10 @@ PARTS = ("detect", "train", "captions", "matcher", "latency", "inputs")
 PRECISIONS = ("float32", "bfloat16")
 PICTURE = (608, 1080)  # what `paper` scales the workload's screens to
 TRAINING_BATCH = 2
+# With glibc's defaults, PyTorch maps each large tensor afresh, and page faults double its time.
+KEEP_FREED_MEMORY = {
+    "GLIBC_TUNABLES": f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={2**34}"
+}
 TPU_CORES = (8, 64)
 TPU_CORE_RATE = 100  # screens a second: an assumption, whose arithmetic is in docs/tpu.md
 
@@ -111,7 +115,8 @@ class Benchmark:
         return in_process("training.export_untrained", data=self.data, folder=folder, **recipe)
 
     def _detr(self, work: str, **arguments: object) -> Worker:
-        return Worker(f"peer_detr.{work}", self.args.detr_python, size=PICTURE, **arguments)
+        python = self.args.detr_python
+        return Worker(f"peer_detr.{work}", python, KEEP_FREED_MEMORY, size=PICTURE, **arguments)
 
     def _race(self, name: str, our_worker: Worker, peer_worker: Worker, repeats: int) -> None:
         ours, peer = in_turns([our_worker, peer_worker], repeats)

@@ -11,6 +11,8 @@ from transformers import DetrForObjectDetection, DetrImageProcessor
 CHECKPOINT = "facebook/detr-resnet-50"
 TYPES, QUERIES = 21, 128
 
+torch.set_flush_denormal(True)  # as TensorFlow does
+
 
 def detect(images: list[str], size: list[int], precision: str) -> Callable:
     """From a file's bytes to boxes in pixels, one screen a call."""

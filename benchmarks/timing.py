@@ -47,7 +47,9 @@ def peak_megabytes() -> float:
 class Worker:
     """Calls `module.function` of this folder in a fresh interpreter."""
 
-    def __init__(self, function: str, python: str = sys.executable, **arguments: Any) -> None:
+    def __init__(
+        self, function: str, python: str = sys.executable, env: dict | None = None, **arguments: Any
+    ) -> None:
         self._failure = f"{function} failed under {python}"
         self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self._pipe, theirs = Pipe()
@@ -55,7 +57,7 @@ class Worker:
             self._process = subprocess.Popen(
                 [python, "-m", "benchmarks.timing", str(theirs.fileno())],
                 cwd=ROOT,
-                env={**os.environ, "KERAS_BACKEND": "tensorflow", "TF_CPP_MIN_LOG_LEVEL": "2"},
+                env=os.environ | {"KERAS_BACKEND": "tensorflow"} | (env or {}),
                 pass_fds=[theirs.fileno()],
                 stdout=self._log,
                 stderr=self._log,
