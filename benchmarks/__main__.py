@@ -19,7 +19,7 @@ PARTS = ("detect", "train", "captions", "matcher", "latency", "inputs")
 PRECISIONS = ("float32", "bfloat16")
 PICTURE = (608, 1080)  # what `paper` scales the workload's screens to
 TRAINING_BATCH = 2
-# With glibc's defaults, PyTorch maps each large tensor afresh, and page faults double its time.
+# With glibc's defaults, PyTorch maps each large tensor afresh, and page faults can double its time.
 KEEP_FREED_MEMORY = {
     "GLIBC_TUNABLES": f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={2**34}"
 }
@@ -43,8 +43,7 @@ class Benchmark:
     def detect(self) -> None:
         for precision in PRECISIONS:
             ours = Worker("serving.detect", model=self.export("paper", precision))
-            peer = self._detr("detect", images=self.images, precision=precision)
-            self._race(f"detect_{precision}", ours, peer, 3 * self.repeats)
+            self._race("detect", precision, ours, 2 * self.repeats, images=self.images)
 
     def train(self) -> None:
         data = workload.write_data(self.scratch / "batch", self.screens[:TRAINING_BATCH])
@@ -55,8 +54,7 @@ class Benchmark:
         ]
         for precision in PRECISIONS:
             ours = Worker("training.detection_step", data=data, precision=precision)
-            peer = self._detr("train", images=images, labels=labels, precision=precision)
-            self._race(f"train_{precision}", ours, peer, self.repeats)
+            self._race("train", precision, ours, self.repeats, images=images, labels=labels)
 
     def captions(self) -> None:
         model = self.export("paper", "float32")
@@ -114,13 +112,19 @@ class Benchmark:
         folder = f"{self.scratch}/{preset}-{precision}"
         return in_process("training.export_untrained", data=self.data, folder=folder, **recipe)
 
-    def _detr(self, work: str, **arguments: object) -> Worker:
+    def _race(
+        self, work: str, precision: str, worker: Worker, repeats: int, **inputs: list
+    ) -> None:
+        """Our worker against DETR, on the C library's allocator as it comes and as it is tuned."""
         python = self.args.detr_python
-        return Worker(f"peer_detr.{work}", python, KEEP_FREED_MEMORY, size=PICTURE, **arguments)
-
-    def _race(self, name: str, our_worker: Worker, peer_worker: Worker, repeats: int) -> None:
-        ours, peer = in_turns([our_worker, peer_worker], repeats)
-        self._pair(name, ours["seconds"], peer["seconds"])
+        peers = [
+            Worker(f"peer_detr.{work}", python, env, size=PICTURE, precision=precision, **inputs)
+            for env in ({}, KEEP_FREED_MEMORY)
+        ]
+        ours, peer, tuned = in_turns([worker, *peers], repeats)
+        self._pair(f"{work}_{precision}", ours["seconds"], peer["seconds"])
+        ratio = median(tuned["seconds"]) / median(ours["seconds"])
+        print(f"  with the peer's allocator tuned: {ratio:.2f} x; {milliseconds(tuned['seconds'])}")
         print(f"  peak memory: ours {ours['megabytes']:,.0f} MB, peer {peer['megabytes']:,.0f} MB")
 
     def _pair(self, name: str, ours: list[float], peer: list[float]) -> None:
