@@ -162,7 +162,7 @@ def test_the_manifest_and_beam_s_counters_add_up(job):
     made, result = job
     assert made.manifest["rows"] == {
         "screens": {"read": 16, "kept": 9, "rejected": 7, "absent": 0},
-        "annotations": {"read": 20, "kept": 8, "rejected": 11, "absent": 1},
+        "annotations": {"read": 21, "kept": 9, "rejected": 11, "absent": 1},
     }
     counters = Counter()
     for counter in result.metrics().query(MetricsFilter().with_namespace("vut"))["counters"]:
