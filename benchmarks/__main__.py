@@ -88,7 +88,9 @@ class Benchmark:
         for preset in ("paper", "small"):
             model = self.export(preset, "float32")
             flops = in_process("flops.by_task", run=str(Path(model).parents[1] / "run"))
-            ours = in_process("serving.latency", model=model, tasks=[*flops], repeats=self.repeats)
+            ours = in_process(
+                "serving.latency", model=model, tasks=[*flops], repeats=2 * self.repeats
+            )
             print(f"{preset}: peak memory {ours['megabytes']:,.0f} MB")
             for task, seconds in ours["seconds"].items():
                 share = flops[task] / median(seconds) / peak

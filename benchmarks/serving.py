@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks import workload
-from benchmarks.timing import peak_megabytes, seconds_of
+from benchmarks.timing import peak_megabytes, seconds_of_each
 from vut_tf.client import Question, Vut
 from vut_tf.screens import Screen
 
@@ -23,7 +23,7 @@ def detect(model: str) -> Callable[[], object]:
 
 def latency(model: str, tasks: list[str], repeats: int) -> dict:
     vut = Vut.load(model)
-    seconds = {task: seconds_of(_caller(vut, task), repeats) for task in tasks}
+    seconds = seconds_of_each({task: _caller(vut, task) for task in tasks}, repeats)
     return {"seconds": seconds, "megabytes": peak_megabytes()}
 
 
@@ -38,11 +38,7 @@ def captions(model: str, repeats: int) -> dict:
 
     if together() != apart():  # also warms both up
         raise ValueError("Captions asked together differ from those asked apart.")
-    seconds: dict[str, list] = {"together": [], "apart": []}
-    for _ in range(repeats):
-        seconds["together"] += seconds_of(together, 1, warm_up=0)
-        seconds["apart"] += seconds_of(apart, 1, warm_up=0)
-    return seconds
+    return seconds_of_each({"together": together, "apart": apart}, repeats, warm_up=0)
 
 
 def _caller(vut: Vut, task: str) -> Callable[[], object]:

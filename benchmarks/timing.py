@@ -29,6 +29,14 @@ def seconds_of(work: Callable[[], object], repeats: int, warm_up: int = WARM_UP_
     return seconds[warm_up:]
 
 
+def seconds_of_each(works: dict[str, Callable], repeats: int, warm_up: int = WARM_UP_CALLS) -> dict:
+    """The same for several kinds of work, which take turns."""
+    rounds = [
+        [seconds_of(work, 1, 0)[0] for work in works.values()] for _ in range(warm_up + repeats)
+    ]
+    return dict(zip(works, zip(*rounds[warm_up:], strict=True), strict=True))
+
+
 def milliseconds(seconds: list[float]) -> str:
     """The median, and the range."""
     figures = (1000 * pick(seconds) for pick in (statistics.median, min, max))
