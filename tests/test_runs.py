@@ -178,6 +178,8 @@ def test_everything_works_on_a_bucket(data):
     np.testing.assert_array_equal(replicas.saved_tensors("ram://run"), unbroken)
 
     assert vut("export", "--run=ram://run", "--output=ram://model") == 0
+    warm_up = tf.data.TFRecordDataset("ram://model/1/assets.extra/tf_serving_warmup_requests")
+    assert len(list(warm_up)) == len(["summarize", "ask"])
     client, screen = Vut.load("ram://model"), miniature.screens()[0]
     assert client.summarize(screen)["text"]
     with pytest.raises(InputError, match="not trained on caption"):
