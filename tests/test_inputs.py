@@ -36,13 +36,14 @@ def test_questions_that_are_cut_until_they_are_alike_are_refused():
         miniature.tokenizer(replace(PRESET.model, question_length=4))
 
 
-def test_a_long_command_keeps_its_end_mark():
-    pieces = TOKENIZER.commands(tf.constant(["the " * 200, "the"])).numpy()
-    assert (
-        pieces.shape == (2, PRESET.model.command_length)
-        and pieces[0, -1] == END
-        and list(pieces[1, 1:3]) == [END, PAD]
-    )
+def test_a_command_of_64_pieces_is_read_whole_and_a_longer_one_is_not_trained_on():
+    longest = "the" + " " * 600 + "the " * 62 + "screen"
+    pieces, whole = TOKENIZER.commands(tf.constant([longest, f"{longest} ui", "the"]))
+    assert spoken(pieces)[0] == " ".join(longest.split()) and list(whole) == [True, False, True]
+    assert list(pieces[:2, -1]) == [END, END] and list(pieces[2, 1:3]) == [END, PAD]
+    asked = (Annotation("ground", "human", 1, longest), Annotation("ground", "human", 2, "a " * 65))
+    screen = replace(miniature.screens()[0], annotations=asked)
+    assert sorted(miniature.batch(PRESET, {"ground": 2}, [screen])["command_target"][0]) == [-1, 1]
 
 
 def test_a_resource_id_is_read_as_words():
@@ -82,6 +83,33 @@ def test_a_rule_made_caption_cannot_be_read_off_the_input(origin, shown):
     batch = miniature.batch(PRESET, {"caption": 1}, [screen])
     assert spoken(batch["node_text"][0, :2, 1]) == [shown, shown]
     assert spoken(batch["answer"][0]) == ["the caption"]
+
+
+@pytest.mark.parametrize(
+    ("target", "command", "shown", "answer"),
+    [
+        (0, "tap it", "the caption", ""),
+        (1, "the row", "the caption", ""),
+        (2, "left of the caption", "the caption", ""),
+        (2, "tap it", "", "the caption"),
+    ],
+)
+def test_a_description_that_a_command_needs_stays_and_is_not_asked_for(
+    target, command, shown, answer
+):
+    nodes = (
+        Node("View", (20, 0, 29, 9), description="the caption"),
+        Node("View", (10, 0, 99, 9)),
+        Node("View", (0, 0, 9, 9)),
+    )
+    asked = (
+        Annotation("caption", "rule", 0, answers=("the caption",)),
+        Annotation("ground", "rule", target, command),
+    )
+    screen = replace(miniature.screens()[0], nodes=nodes, annotations=asked)
+    batch = miniature.batch(PRESET, {"caption": 1, "ground": 1}, [screen])
+    assert spoken(batch["node_text"][0, :1, 1]) == [shown]
+    assert spoken(batch["answer"][0]) == [answer] and batch["command_target"][0, 0] == target
 
 
 def test_slots_take_labels_first_and_every_reference():
@@ -124,7 +152,7 @@ def test_one_slot_batches_are_uniform_over_annotations(data):
     labels = [
         a for s in screens for a in s.annotations if a.task == "ground" and a.origin != "rule"
     ]
-    expected = TOKENIZER.commands(tf.constant([label.command for label in labels])).numpy()
+    expected = TOKENIZER.commands(tf.constant([label.command for label in labels]))[0].numpy()
     preset = replace(PRESET, rule_made=(), batch_size=len(labels))
     first, second = (b["command"][:, 0] for b in batches(data, 2, {"ground": 1}, preset))
     for found in (first, second):

@@ -48,7 +48,7 @@ class ModelConfig:
     field_length: int = 10  # word pieces kept of a node's text, description and resource id
     question_length: int = 11
     answer_length: int = 19
-    command_length: int = 30
+    command_length: int = 30  # a command's later pieces share the position of this one
     drafts: int = 1  # 1 decodes greedily; more are sampled, and their consensus is the answer
 
     # Read by the improved layers only.

@@ -5,8 +5,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-Origin = Literal["human", "model", "rule"]
+Origin = Literal["human", "model", "rule", "not stated"]
 Answer = Literal["objects", "text", "yes_no", "node"]
+
+MAX_COMMAND_PIECES = 64
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ class Answerer:
     def point(self, screen: Tensors, commands: tf.Tensor) -> Tensors:
         """The best nodes [S, G, 10] for commands [S, G]. Nodes with one box count as one: the
         deepest of them, with their probabilities added up."""
-        logits = self._run("node", screen | {"command": self.tokenizer.commands(commands)})
+        logits = self._run("node", screen | {"command": self.tokenizer.commands(commands)[0]})
         boxes, mask = screen["node_box"], screen["node_mask"]
         place = tf.range(tf.shape(mask)[1])
         same = geometry.iou(boxes[:, :, None], boxes[:, None]) >= SAME_BOX_IOU

@@ -8,7 +8,7 @@ import tensorflow as tf
 from vut_tf.config import Preset
 from vut_tf.inputs import image
 from vut_tf.inputs.nodes import Clickable, bare, box_fractions
-from vut_tf.inputs.text import PAD, Tokenizer
+from vut_tf.inputs.text import END, PAD, Tokenizer
 from vut_tf.tasks import TASKS
 
 Example = dict[str, tf.Tensor]
@@ -139,21 +139,23 @@ class ExampleMaker:
 
         example = {}
         if commands:
-            example["command"] = self.tokenizer.commands(commands["command"])
+            example["command"], whole = self.tokenizer.commands(commands["command"])
+            commands["target"] = tf.where(whole, commands["target"], -1)
             example["command_target"] = renumbered(commands["target"])
         if questions:
-            answers = self.tokenizer.answers(questions["answer"])
-            example["answer"] = tf.where(questions["real"][:, None], answers, PAD)
+            answers, real = self.tokenizer.answers(questions["answer"]), questions["real"]
+            # A rule-made answer is the node's description, so the model mustn't read it.
+            descriptions = record["node/description"]
+            own = tf.gather(tf.concat([[""], descriptions], 0), questions["target"] + 1)
+            gives_away = questions["by_rule"][:, None] & (own[:, None] == descriptions)  # [K, N]
+            if commands:  # they see the same nodes, so such a question gives way to them
+                needed = _needed(gives_away, answers, example["command"], commands["target"], boxes)
+                real &= ~needed
+            hidden = tf.reduce_any(gives_away & real[:, None], 0)
+            record = record | {"node/description": tf.where(hidden, "", descriptions)}
+            example["answer"] = tf.where(real[:, None], answers, PAD)
             example["dialogue"] = tf.concat([questions["question"], answers[:, :-1]], -1)
             example["target"] = renumbered(questions["target"])
-            # A rule-made answer is the node's description, so the model mustn't read it.
-            given_away = tf.where(questions["by_rule"], questions["target"], -1)
-            descriptions = record["node/description"]
-            repeats = descriptions[:, None] == tf.gather(
-                tf.concat([[""], descriptions], 0), given_away + 1
-            )
-            hidden = tf.where(tf.reduce_any(repeats, -1), "", descriptions)
-            record = record | {"node/description": hidden}
         return example | self._nodes(record, boxes, kept, seed)
 
     def _nodes(
@@ -177,6 +179,21 @@ class ExampleMaker:
         }
         shown = tf.cond(chance < augmentation.hide_hierarchy, lambda: bare(nodes), lambda: nodes)
         return {name: _to_length(x, self.preset.max_nodes) for name, x in shown.items()}
+
+
+def _needed(
+    bearers: tf.Tensor, words: tf.Tensor, commands: tf.Tensor, targets: tf.Tensor, boxes: tf.Tensor
+) -> tf.Tensor:
+    """For K descriptions, with their `bearers` [K, N] and `words` [K, T]: whether a command may
+    rely on one, since its target touches a bearer or it says half of the words."""
+    targets = tf.gather(tf.pad(boxes, [[1, 0], [0, 0]]), targets + 1)[:, None]  # [G, 1, 4]
+    starts = tf.maximum(targets[..., :2], boxes[:, :2])
+    touched = tf.reduce_all(starts < tf.minimum(targets[..., 2:], boxes[:, 2:]), -1)  # [G, N]
+    is_word = (words != PAD) & (words != END)
+    said = is_word & tf.reduce_any(words[..., None] == commands[:, None, None], -1)  # [G, K, T]
+    quoted = 2 * tf.math.count_nonzero(said, -1) >= tf.math.count_nonzero(is_word, -1)
+    is_pointed_at = tf.reduce_any(bearers & tf.reduce_any(touched, 0), -1)
+    return tf.reduce_any(bearers, -1) & (is_pointed_at | tf.reduce_any(quoted, 0))
 
 
 def _joined(parts: list[Example]) -> Example:

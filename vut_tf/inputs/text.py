@@ -8,13 +8,14 @@ import tensorflow_text
 
 from vut_tf.config import ModelConfig
 from vut_tf.errors import InputError
-from vut_tf.tasks import QUESTION_TASKS, TASKS
+from vut_tf.tasks import MAX_COMMAND_PIECES, QUESTION_TASKS, TASKS
 
 # BERT's places for these; a learned vocabulary keeps them.
 PAD, UNKNOWN, END = 0, 100, 102
 RESERVED = ["[PAD]", *(f"[unused{i}]" for i in range(99)), "[UNK]", "[CLS]", "[SEP]"]
 
-_BYTES_READ = 512  # of any one text; more than the longest input's pieces can span
+_BYTES_READ = 512  # of a node's text or an answer; more than the pieces that are kept can span
+_MAX_COMMAND_BYTES = 8192
 
 
 class Tokenizer:
@@ -34,9 +35,9 @@ class Tokenizer:
                     "word pieces that are read: reword one, or raise model.question_length"
                 )
 
-    def tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
+    def tokenize(self, texts: tf.Tensor, most_bytes: int = _BYTES_READ) -> tf.RaggedTensor:
         """A vector of texts. Bytes that are not UTF-8 are dropped."""
-        texts = tf.strings.substr(texts, 0, _BYTES_READ)
+        texts = tf.strings.substr(texts, 0, most_bytes)
         return self._bert.tokenize(tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8", "ignore"))
 
     def node_text(self, fields: tf.Tensor) -> tf.Tensor:
@@ -47,9 +48,12 @@ class Tokenizer:
         fields = tf.stack([text, description, name], -1)
         return _padded(self.tokenize(tf.reshape(fields, [-1])), fields, self.config.field_length)
 
-    def commands(self, texts: tf.Tensor) -> tf.Tensor:
-        pieces = self.tokenize(tf.reshape(texts, [-1]))
-        return _ended(pieces, texts, self.config.command_length)
+    def commands(self, texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Pieces [..., 65] that end in END, and whether each command is whole in them."""
+        pieces = self.tokenize(tf.reshape(texts, [-1]), _MAX_COMMAND_BYTES)
+        whole = tf.reshape(pieces.row_lengths() <= MAX_COMMAND_PIECES, tf.shape(texts))
+        whole &= tf.strings.length(texts) <= _MAX_COMMAND_BYTES
+        return _ended(pieces, texts, MAX_COMMAND_PIECES + 1), whole
 
     def answers(self, texts: tf.Tensor) -> tf.Tensor:
         """Without unknown pieces, which the model must never learn to say."""

@@ -55,7 +55,9 @@ class Decoder(Layer):
         start = ops.shape(past[0][0])[2] if past else 0
         places = start + ops.arange(length)
         causal = masked(0.0, ops.arange(start + length) <= places[:, None])
-        x = tokens + self.cast(self.positions[start : start + length])
+        # Few commands are long enough to teach positions of their own to their last pieces.
+        last = self.positions.shape[0] - 1
+        x = tokens + self.cast(ops.take(self.positions, ops.minimum(places, last), axis=0))
         x = dropout(ops.reshape(x, (screens * questions, length, width)), self.config.dropout)
 
         cache = []
