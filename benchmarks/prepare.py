@@ -24,14 +24,14 @@ from typing import Any
 
 from PIL import Image, ImageDraw
 
-from vut_beam import files
 from vut_beam.attach import attach
 from vut_beam.rows import Label, rico_key
 from vut_beam.rules import rule_made
 from vut_beam.shards import SCREENS_PER_SHARD
 from vut_beam.sources import Sources
+from vut_beam.tfrecord import write_records
 from vut_tf.records import Manifest, encode
-from vut_tf.screens import parse_screen
+from vut_tf.screens import read_screen
 from vut_tf.screens.hierarchy import parse_hierarchy
 
 IMAGE_BYTES, HIERARCHY_BYTES = 115_000, 180_000  # RICO's averages
@@ -143,7 +143,7 @@ def time_command(sources: Sources, output: Path) -> tuple[float, float]:
 
 def _plain_records(folder: Path, rows: list[tuple[int, str, str, list[Label]]]) -> Iterator[bytes]:
     for n, app, split, labels in rows:
-        screen = parse_screen((folder / f"{n}.jpg").read_bytes(), None, f"{app}/{n}", app)
+        screen = read_screen((folder / f"{n}.jpg").read_bytes(), None, f"{app}/{n}", app)
         size = screen.width, screen.height
         hierarchy = parse_hierarchy((folder / f"{n}.json").read_bytes(), *size)
         screen = replace(screen, nodes=hierarchy.nodes)
@@ -153,7 +153,7 @@ def _plain_records(folder: Path, rows: list[tuple[int, str, str, list[Label]]]) 
 
 
 def _plain_shard(folder: Path, rows: list, path: Path) -> None:
-    files.write_records(str(path), _plain_records(folder, rows))
+    write_records(str(path), _plain_records(folder, rows))
 
 
 def time_plain_loop(sources: Sources, screens: int, output: Path) -> float:

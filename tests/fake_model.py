@@ -11,6 +11,7 @@ _ROW_PARTS = (b"/cover", b"/detail", b"/name", b"/thumbnail")
 class FakeModel:
     def __init__(self):
         self.calls = []
+        self.limits = {"max_questions": 4096}  # version 1 gave none
         self.card = {
             "preset": "fake",
             "checkpoint_step": 1200,
@@ -47,6 +48,7 @@ class FakeModel:
             slots = zip(row["question_task"], row["target_node"], row["target_box"], strict=True)
             outputs = _stack([_answer(row, task.decode(), *target) for task, *target in slots])
             outputs |= _stack([_ground(row, command) for command in row["command"]])
+            outputs |= self.limits
         else:
             outputs = _answer(row, signature, row.get("target_node", 0), row.get("target_box"))
         untrained = tasks - set(self.card["tasks"])

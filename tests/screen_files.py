@@ -23,7 +23,10 @@ def picture(seed=0, size=(WIDTH, HEIGHT), mode="RGB", kind="JPEG"):
     return file.getvalue()
 
 
-def view(kind, box, *children, text="", description="", id="", clickable=False, visible=True):
+def view(
+    kind, box, *children, text="", description="", id="", clickable=False, visible=True, **more
+):
+    """`more` are uiautomator's other attributes."""
     return locals()
 
 
@@ -48,7 +51,7 @@ def uiautomator(*windows):
             "clickable": str(v["clickable"]).lower(),
             "visible-to-user": str(v["visible"]).lower(),
         }
-        element = ElementTree.SubElement(parent, "node", attributes)
+        element = ElementTree.SubElement(parent, "node", attributes | v["more"])
         for child in v["children"]:
             add(element, child)
 

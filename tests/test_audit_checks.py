@@ -9,7 +9,7 @@ from fake_model import FakeModel
 from vut_pipelines.demo import draw_apps, draw_screen
 from vut_tf.audit import KINDS, Auditor, choose_thresholds
 from vut_tf.client import Vut
-from vut_tf.screens import Annotation, Node, Screen, parse_screen
+from vut_tf.screens import Annotation, Node, Screen, read_screen
 
 ROW = 'class="LinearLayout" clickable="true" bounds="[0,100][360,160]"'
 ICON = 'class="ImageButton" clickable="true" bounds="[10,105][60,155]"'
@@ -22,7 +22,7 @@ def audit(screen, model=None):
 
 
 def screen_of(nodes):
-    return parse_screen(draw_screen(0).image, f"<hierarchy>{nodes}</hierarchy>".encode())
+    return read_screen(draw_screen(0).image, f"<hierarchy>{nodes}</hierarchy>".encode())
 
 
 def test_exactly_the_planted_faults_are_found():

@@ -63,7 +63,7 @@ def test_every_screen_is_reported_worst_first(tmp_path):
         *[(name, "not checked") for name in ("e_alone", "f_broken", "g_no_picture")],
         ("a_clean", "clean"),
     ]
-    assert "not a JPEG or PNG" in report["screens"][4]["reason"]
+    assert "not a JPEG, PNG" in report["screens"][4]["reason"]
     assert report["totals"] == {
         "screens": 7,
         "clean": 1,
@@ -103,7 +103,7 @@ def test_a_kind_that_was_not_checked_does_not_pass(tmp_path, model):
 def test_a_folder_without_screenshots_is_an_error(tmp_path, capsys):
     (tmp_path / "empty").mkdir()
     assert cli.main(["audit", "--model=m", f"--screens={tmp_path}/empty", "--output=x"]) == 1
-    assert "no .png or .jpg screenshot" in capsys.readouterr().err
+    assert "no screenshot" in capsys.readouterr().err
 
 
 def test_the_page_stands_alone_outlines_findings_and_names_its_model(tmp_path):

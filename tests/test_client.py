@@ -47,7 +47,29 @@ def test_no_tensor_is_empty_since_the_batcher_fails_on_one(question):
 
 
 def test_without_a_hierarchy_the_target_is_its_own_box_cut_to_the_picture():
-    assert Vut(FakeModel()).caption(BARE, (90, -5, 120, 30)) == {"text": "[90.0, 0.0, 100.0, 30.0]"}
+    found = Vut(FakeModel()).caption(BARE, (90, -5, 120, 30))
+    assert found == {"text": "[90.0, 0.0, 100.0, 30.0]", "node": None, "box": [90, 0, 100, 30]}
+
+
+def test_a_box_that_fits_no_node_is_taken_as_given_and_changes_no_other_question():
+    model, counts, background = FakeModel(), [], (10, 100, 40, 130)
+
+    def call(signature, inputs):
+        counts.append(int(inputs["node_count"][0]))
+        return model(signature, inputs)
+
+    found = Vut(call).ask(
+        SCREEN, [Question("caption", (9, 9, 91, 51)), Question("caption", background)]
+    )
+    assert [(r["node"], r["box"]) for r in found] == [(1, [10, 10, 90, 50]), (None, [*background])]
+    assert sorted(counts) == [3, 4]
+    inputs = request_inputs("tappable", SCREEN, background)
+    assert inputs["node_box"][0, inputs["target_node"][0]].tolist() == [*background]
+
+
+def test_a_hint_is_read_where_there_is_no_text():
+    screen = replace(SCREEN, nodes=(Node("EditText", (0, 0, 9, 9), hint="Email"),))
+    assert request_inputs("summarize", screen)["node_text"][0, 0, 0] == b"Email"
 
 
 def test_ask_keeps_the_order_and_answers_as_single_calls_do():
@@ -62,15 +84,16 @@ def test_ask_keeps_the_order_and_answers_as_single_calls_do():
         )
     ]
     together = Vut(model).ask(screen, questions)
-    assert 32 < len(questions) <= 96
-    assert model.calls == ["ask"] * -(-len(questions) // 32)
+    assert len(questions) > 48 and len(model.calls) <= 2
     assert together == [Vut(model).answer(screen, question) for question in questions]
 
 
-def test_a_huge_hierarchy_is_asked_few_questions_at_a_time():
+@pytest.mark.parametrize(("limits", "calls"), [({"max_questions": 4096}, 2), ({}, 100)])
+def test_a_huge_hierarchy_is_asked_all_at_once_unless_the_export_is_old(limits, calls):
     model = FakeModel()
-    Vut(model).ask(replace(SCREEN, nodes=SCREEN.nodes * 1000), [Question("summarize")] * 3)
-    assert model.calls == ["ask"] * 3
+    model.limits = limits
+    Vut(model).ask(replace(SCREEN, nodes=SCREEN.nodes * 1000), [Question("summarize")] * 100)
+    assert model.calls == ["ask"] * calls
 
 
 def test_top_k_lists_only_real_nodes():

@@ -19,6 +19,8 @@ from vut_tf import client, records
 from vut_tf.client import Question, ask_inputs, request_inputs
 from vut_tf.client.local import LocalBackend
 from vut_tf.config import Augmentation
+from vut_tf.errors import InputError
+from vut_tf.evaluation.evaluate import evaluate
 from vut_tf.inference.generation import piece_probabilities
 from vut_tf.inputs.examples import ExampleMaker
 from vut_tf.inputs.text import END
@@ -168,6 +170,32 @@ def test_asking_at_once_equals_asking_one_by_one(call, index):
     for question, found in zip(QUESTIONS, vut.ask(screen, QUESTIONS), strict=True):
         for key, value in vut.answer(screen, question).items():
             assert found[key] == pytest.approx(value, abs=1e-3)
+
+
+def test_many_questions_on_one_encoding_get_the_answers_of_few(call):
+    vut, screen = client.Vut(call), mixed_screens()[1]
+    questions = [Question(task, i) for i in range(200) for task in ("caption", "tappable")]
+    for shown in (screen, replace(screen, nodes=())):  # each is worked through in chunks
+        boxes = [replace(q, target=screen.nodes[q.target].box) for q in questions]
+        asked = questions if shown.nodes else boxes[:80]
+        for found, alone in zip(
+            vut.ask(shown, asked)[-2:], vut.ask(shown, asked[-2:]), strict=True
+        ):
+            assert found == pytest.approx(alone, abs=1e-4)
+
+
+def test_a_command_is_read_to_its_64th_piece_and_a_longer_one_is_refused(call):
+    vut, screen = client.Vut(call), miniature.screens()[0]
+    nodes = [
+        Node("Button", (0, 99 * i, 99, 99 * i + 90), text=t) for i, t in enumerate(["yes", "no"])
+    ]
+    screen = replace(screen, nodes=tuple(nodes))
+    assert [vut.ground(screen, "the " * 63 + word)["node"] for word in ("yes", "no")] == [0, 1]
+    too_long = Annotation("ground", "human", 0, "the " * 64 + "yes")
+    with pytest.raises(InputError, match="the limit is 64 word pieces"):
+        vut.ground(screen, too_long.command)
+    labelled = replace(screen, annotations=(too_long, replace(too_long, command="yes")))
+    assert evaluate(vut, [labelled], ["ground"])[0] == {"ground": {"accuracy": 50}}
 
 
 def test_grounding_considers_every_node(call):

@@ -13,6 +13,9 @@ PACKAGES = [ROOT / "vut_tf", ROOT / "beam" / "vut_beam", ROOT / "pipelines" / "v
 
 WITHOUT_TENSORFLOW = [
     "vut_tf.errors",
+    "vut_tf.files",
+    "vut_tf.outputs",
+    "vut_tf.tables",
     "vut_tf.tasks",
     "vut_tf.screens",
     "vut_tf.config",

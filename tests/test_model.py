@@ -10,7 +10,7 @@ import tensorflow as tf
 from miniature import fed
 
 from vut_tf.inference.consensus import consensus
-from vut_tf.inference.generation import generate, piece_probabilities
+from vut_tf.inference.generation import Generator, piece_probabilities
 from vut_tf.inputs.text import END, PAD
 from vut_tf.model import focus, geometry
 from vut_tf.model.dropout import dropout, dropout_seed
@@ -69,7 +69,9 @@ def test_cached_decoding_equals_uncached(case):
     dialogue = questions = batch["dialogue"][..., : config.question_length]
     nodes = {name[5:]: x for name, x in batch.items() if name.startswith("node_")}
     context, limits = fed(model.part(["context"]), batch), steps + 0 * batch["target"]
-    cached, yes = generate(model, tokenizer, context, nodes, batch["target"], questions, limits)
+    cached, yes = Generator(model, tokenizer, context["encoded"], nodes)(
+        context["prompt"], batch["target"], questions, limits
+    )
 
     part, ended = model.part(["text"]), np.zeros(limits.shape, bool)
     for step in range(cached.shape[-1]):
@@ -86,7 +88,7 @@ def test_cached_decoding_equals_uncached(case):
     assert cached.shape[-1] == steps
 
 
-def test_drafts_repeat_no_piece_and_ignore_batch_mates():
+def test_drafts_ignore_batch_mates():
     preset = miniature.preset(drafts=8)
     model, tokenizer = miniature.model(preset.model), miniature.tokenizer(preset.model)
 
@@ -94,13 +96,38 @@ def test_drafts_repeat_no_piece_and_ignore_batch_mates():
         questions = batch["dialogue"][..., : preset.model.question_length]
         nodes = {name[5:]: x for name, x in batch.items() if name.startswith("node_")}
         context, limits = fed(model.part(["context"]), batch), 6 + 0 * batch["target"]
-        pieces, _ = generate(model, tokenizer, context, nodes, batch["target"], questions, limits)
+        generate = Generator(model, tokenizer, context["encoded"], nodes)
+        pieces, _ = generate(context["prompt"], batch["target"], questions, limits)
         return [[piece for piece in answer if piece != PAD] for answer in pieces.numpy()[-1]]
 
     batch = miniature.batch(preset)
     together = said(batch)
     assert together == said({name: x[-1:] for name, x in batch.items()})
-    assert all(0 < len(answer) == len(set(answer)) for answer in together)
+    assert all(together)
+
+
+def test_an_answer_may_repeat_a_piece(monkeypatch):
+    preset = miniature.preset(drafts=4)
+    model, tokenizer = miniature.model(preset.model), miniature.tokenizer(preset.model)
+    wanted = [200, 201, 202, 200, 203, END]  # as "sign in or sign up"
+
+    def sure_head(self, states, said, encoded, nodes, target):
+        logits = 50 * tf.one_hot(wanted[said.shape[2] - 1], 300) + 0 * states[..., :1]
+        return {"text_logits": logits, "candidates": 0 * target[:, :1] + tf.range(300)}
+
+    batch = miniature.batch(preset)
+    context = fed(model.part(["context"]), batch)
+    nodes = {name[5:]: x for name, x in batch.items() if name.startswith("node_")}
+    monkeypatch.setattr(TextHead, "__call__", sure_head)
+    generate = Generator(model, tokenizer, context["encoded"], nodes)
+    questions = batch["dialogue"][..., : preset.model.question_length]
+    pieces, _ = generate(context["prompt"], batch["target"], questions, 9 + 0 * batch["target"])
+    assert list(pieces[0, 0]) == wanted
+
+
+def test_a_loop_wins_no_consensus():
+    drafts = tf.constant([[[5, 6, 5, 6], [5, 6, END, PAD], [5, 6, 7, END], [5, 8, END, PAD]]])
+    assert list(consensus(drafts, tf.ones(drafts.shape))[0]) == [5, 6, END, PAD]
 
 
 def test_the_consensus_is_the_draft_that_shares_most_rare_pieces():
@@ -113,11 +140,13 @@ def test_the_consensus_is_the_draft_that_shares_most_rare_pieces():
     assert consensus(drafts, tf.where(drafts < 200, 5.0, 0.5))[0, 1] == 6
 
 
-def test_fine_tuning_makes_new_pieces_sayable_and_keeps_the_places_of_old_ones():
+def test_fine_tuning_keeps_the_commonest_piece_first_and_what_was_learned_of_old_ones():
     head = TextHead(replace(miniature.preset().model, common_words=4), words=None)
     head.make_sayable(Counter({200: 9, 201: 5, 202: 1}))
-    head.make_sayable(Counter({300: 7, 200: 2, 301: 1}))
-    assert list(head.common.numpy()) == [200, 201, 301, 300]
+    head.prior.assign([0.25, 0.5, 0.75, 0])
+    head.make_sayable(Counter({300: 7, 201: 2, 301: 1}))
+    assert list(head.common.numpy()) == [300, 201, 301, 200]
+    np.testing.assert_allclose(head.prior.numpy(), [0.5 * np.log(7), 0.5, 0, 0.25], rtol=1e-6)
 
 
 def test_model_reloads_from_its_config(case):

@@ -17,6 +17,7 @@ BACK_BUTTON = [6, 30, 50, 74]
 A = {"image": "a.jpg", "hierarchy": "a.xml"}
 B = {"image": "b.jpg", "hierarchy": "b.xml"}
 CAPTION = {"task": "caption", **A, "target": BACK_BUTTON}
+CAPTIONED = {"text": "action_back", "node": 2, "box": BACK_BUTTON}
 
 
 @pytest.fixture(autouse=True)
@@ -54,11 +55,11 @@ def test_neighbours_on_one_screen_share_a_call(vut, model):
     code, results = vut("predict", requests=requests)
     assert (code, model.calls) == (0, ["ask", "detect", "summarize", "tappable"])
     assert results == [
-        {"text": "action_back"},
+        CAPTIONED,
         {"objects": [{"type": "Button", "box": [0, 0, 50, 20], "score": 0.75}]},
         {"box": BACK_BUTTON, "score": 0.5, "node": 2},
         {"text": "0 nodes"},
-        {"tappable": True, "probability": 0.875},
+        {"tappable": True, "probability": 0.875, "node": 2, "box": BACK_BUTTON},
     ]
 
 
@@ -71,7 +72,7 @@ def test_neighbours_on_one_screen_share_a_call(vut, model):
         (b'{"command": "caf\xe9"}', "not UTF-8"),
         (b" " * 2**21, "too long"),
         ({**CAPTION, "task": "translate"}, "unknown task 'translate'"),
-        ({**CAPTION, "image": "a.xml"}, "a.xml: the picture is not a JPEG or PNG"),
+        ({**CAPTION, "image": "a.xml"}, "a.xml: the picture is not a JPEG, PNG"),
         ({**CAPTION, "image": "c.jpg"}, "c.jpg: No such file"),
         ({**CAPTION, "image": 0}, "not the path of a file"),
         ({**CAPTION, "image": None}, "has no 'image'"),
@@ -88,7 +89,7 @@ def test_a_bad_request_gets_an_error_in_its_place(vut, model, request_, cause):
     model.card["tasks"].remove("summarize")
     code, (before, bad, after) = vut("predict", requests=[CAPTION, request_, CAPTION])
     assert code == 1
-    assert before == after == {"text": "action_back"}
+    assert before == after == CAPTIONED
     assert bad["error"].startswith("r.jsonl:2: ")
     assert cause in bad["error"]
 
@@ -111,7 +112,7 @@ def test_any_values_give_one_line_and_no_crash(vut, task, changes):
 def test_a_file_saved_on_windows_with_fields_of_its_own(vut):
     line = json.dumps(CAPTION | {"id": 7}).encode() + b"\r"
     code, results = vut("predict", requests=[b"\xef\xbb\xbf" + line, b" \r", line, b""])
-    assert (code, results) == (0, [{"text": "action_back"}] * 2)
+    assert (code, results) == (0, [CAPTIONED] * 2)
 
 
 @pytest.mark.parametrize(
@@ -142,6 +143,15 @@ def test_draw_saves_each_answer_with_its_box_lit(vut):
     assert drawn.getpixel(inside) == plain.getpixel(inside)
     assert drawn.getpixel(edge) == (255, 201, 51)
     assert sum(drawn.getpixel(outside)) < sum(plain.getpixel(outside))
+
+
+def test_draw_replaces_its_own_pictures_and_no_others(vut, model):
+    assert vut("predict", "--draw=out", requests=[CAPTION])[0] == 0
+    assert vut("predict", "--draw=out", requests=[CAPTION])[0] == 0
+    Image.open("a.jpg").save("out/0001-a-caption.png")
+    mine, model.calls = Path("out/0001-a-caption.png").read_bytes(), []
+    assert vut("predict", "--draw=out", requests=[CAPTION]) == (1, [])
+    assert Path("out/0001-a-caption.png").read_bytes() == mine and not model.calls
 
 
 def test_request_shows_its_error_although_its_output_is_piped(capsys):

@@ -31,7 +31,7 @@ RELEASES = {
     "captions/split/test.txt": "",
     "captions/widget_captions.csv": "datasetId,screenId,nodeId,captions\n"
     'rico,1,0.2.1,"search, find|look\nup"\n'
-    "rico,1,0.1,invisible\n"
+    "RICO-2017,1,0.1,invisible\n"
     "rico,1,0.2.7,nowhere\n"
     "rico,2,0.2.1,its app is a test app of Screen2Words\n"
     "rico,3,0.2.1,unlisted\n"
@@ -40,7 +40,8 @@ RELEASES = {
     "summaries/split/train_screens.txt": "\ufeff1\r\n\r\n",
     "summaries/split/dev_screens.txt": "",
     "summaries/split/test_screens.txt": "3\n",
-    "summaries/screen_summaries.csv": "screenId,summary\n3,an inbox\n1,a note\n3,a list of mail\n",
+    "summaries/screen_summaries.csv": "screenId,summary\n3,an inbox\n1,a note\n"
+    "3,mail, newest first\n",
     "taps.csv": "img_id,object_id,label,raters_marked_tappable,split\n"
     "4,p22,0,5,eval\n4.0,p20,1.0,0,eval\n4,p9,0,5,eval\n4,p21,2,5,eval\n",
     "own/splits.csv": "app,split\nshop,test\nmail,train\n",
@@ -120,7 +121,7 @@ def test_each_release_s_labels_land_on_their_nodes(made):
             ("ground", SEARCH, "the lens"),
             ("summarize", None, ("a note",)),
         ],
-        "mail/3": [("summarize", None, ("an inbox", "a list of mail"))],
+        "mail/3": [("summarize", None, ("an inbox", "mail, newest first"))],
         "maps/4": [("tappable", TITLE, ("no",)), ("tappable", SAVE, ("yes",))],
         "rico-99/99": [("ground", SAVE, "save")],
     }
@@ -159,6 +160,12 @@ def test_a_folder_gives_the_same_shards_as_its_tar(made, inputs, tmp_path):
     assert from_folder.shards == made.shards
     assert from_folder.manifest["fingerprint"] == made.manifest["fingerprint"]
     assert from_folder.reasons("other/1.jpg") == {None: "another screen has its id"}
+
+
+def test_a_release_that_gives_no_label_fails_the_job(inputs, tmp_path, capsys):
+    folder = write(tmp_path / "rico", {n: raw for n, raw in SCREENS.items() if "/4." not in n})
+    assert prepare(tmp_path / "data", rico=folder, **inputs) == 1
+    assert "--tappability gave no label: of its 4 rows, 3 because" in capsys.readouterr().err
 
 
 def test_half_a_download_fails_and_leaves_nothing(inputs, tmp_path, capsys):

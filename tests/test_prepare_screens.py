@@ -41,7 +41,7 @@ GOOD = {
     "notes/.DS_Store": "junk",
     "notes/._1.jpg": "junk",
     "splits.csv": "\ufeffOur split\r\nSplit;App\r\ntrain;notes\r\n\r\nTest;mail\r\n"
-    "validation;maps\r\ntrain;café app\r\ntest;no screens\r\n",
+    "validation;maps\r\ntrain;café app\r\ntest;no screens\r\ntrain;./unnamed/\r\ntrain;'=cmd\r\n",
 }
 BAD = {
     "notes/cut.jpg": picture(4)[:-200],
@@ -50,7 +50,7 @@ BAD = {
     "notes/unseen.xml": XML,
     "notes/<script>.jpg": picture(6),
     "notes/<script>.xml": uiautomator(),
-    "notes/large.jpg": picture(7, (90, 160)),
+    "notes/large.jpg": picture(7, (90, 110)),
     "notes/large.xml": XML,
     "notes/copy.jpg": picture("mail/1"),
     "notes/copy.xml": XML,
@@ -127,7 +127,7 @@ def test_labels_land_on_their_nodes_and_count_once(made):
         ("ground", SAVE, "keep it"),
         ("tappable", TITLE, ("no",)),
     ]
-    assert [a.origin for a in made.screens["notes/1"].annotations[:2]] == ["human", "model"]
+    assert [a.origin for a in made.screens["notes/1"].annotations[:2]] == ["not stated", "model"]
     tasks = {"caption": 1, "summarize": 1, "ground": 2, "tappable": 2}
     assert made.manifest["counts"]["train"].items() >= {"apps": 4, "screens": 7, **tasks}.items()
 
@@ -151,7 +151,7 @@ def test_each_bad_file_and_line_is_rejected_by_name(made):
         "alone.jpg": "the picture has no hierarchy",
         "unseen.xml": "the hierarchy has no picture",
         "<script>.xml": "the hierarchy is empty",
-        "large.xml": "the hierarchy is from another resolution or rotation",
+        "large.xml": "the hierarchy is from another resolution or shape of screen",
         "copy.jpg": "a validation or test screen has the same picture",
         "loose.jpg": "the screen has no app",
     }
@@ -173,18 +173,18 @@ def test_the_manifest_and_beam_s_counters_add_up(job):
 
 def test_a_leak_or_a_lost_row_would_fail_the_job(made):
     manifest = Output(str(made.folder)).read_manifest()
-    assert find_fault(manifest, []) == ""
+    assert find_fault(manifest, [], [], {}) == ""
     leaky = replace(manifest, apps=manifest.apps | {"test": ("mail", "notes")})
-    assert find_fault(leaky, []) == "the app notes is in both train and test"
+    assert find_fault(leaky, [], [], {}) == "the app notes is in both train and test"
     short = {"screens": manifest.rows["screens"] | {"kept": 8}}
-    assert "do not add up" in find_fault(replace(manifest, rows=short), [])
+    assert "do not add up" in find_fault(replace(manifest, rows=short), [], [], {})
 
 
 def test_inspect_shows_counts_types_rejections_and_samples_as_text(made, tmp_path, capsys):
     assert main(["inspect", f"--data={made.folder}", f"--output={tmp_path}/new/page.html"]) == 0
     page = (tmp_path / "new" / "page.html").read_text("utf-8")
     assert page.count('<img src="data:image/jpeg') == len(made.screens)
-    for shown in ("the picture has no hierarchy", "alone.jpg", "ImageButton", "keep it"):
+    for shown in ("the picture has no hierarchy", "alone.jpg", "keep it", "ground, not stated"):
         assert shown in page
     assert "&lt;script&gt;alert(1)" in page and "<script" not in page
     assert made.manifest["types"]["FrameLayout"] == {"leaf": 0, "inner": 8}
@@ -207,7 +207,7 @@ def test_a_second_job_replaces_the_first_and_a_failed_one_changes_nothing(tmp_pa
     assert set(first) <= set(contents(data))
 
     write(screens, pairs("d/1", "e/1"))
-    assert prepare(data, screens=screens) == 0
+    assert prepare(data, "--overwrite", screens=screens) == 0
     second = Prepared(data)
     assert set(second.screens) == {"c/1", "d/1", "e/1"} and len(second.rejected) == 2
     assert {path.name for path in data.iterdir()} == {
@@ -224,9 +224,8 @@ def test_a_job_killed_while_publishing_leaves_no_manifest_and_the_next_one_tidie
     first = contents(data)
     with monkeypatch.context() as patch, pytest.raises(Exception, match="division by zero"):
         patch.setattr(Output, "_write_rejections", lambda *_: 1 / 0)
-        prepare(data, screens=write(two, pairs("b/1")))
-    (new_shard,) = data.glob("*.tfrecord")
-    assert new_shard.relative_to(data) not in first and not (data / "manifest.json").exists()
+        prepare(data, "--overwrite", screens=write(two, pairs("b/1")))
+    assert len(list(data.glob("*.tfrecord"))) == 2 and not (data / "manifest.json").exists()
     assert prepare(data, screens=one) == 0
     assert contents(data) == first
 
@@ -242,11 +241,19 @@ def test_a_job_killed_while_publishing_leaves_no_manifest_and_the_next_one_tidie
         (["--screens={}/screens", "--screen2word=x"], "did you mean --screen2words"),
         (["--screens={}/screens", "--refexp=x"], "needs --rico"),
         (["--rico={}/screens"], "needs --ui_details"),
+        (["--screens={}/screens", "--dry-run"], "did you mean --dry_run"),
+        (["--screens={}/screens", "--colour=red"], "--colour is not a flag"),
+        (["--screens={}/screens", "{}/more"], "belongs to no flag"),
+        (["--screens={}/screens", "--screens={}/mine"], "--screens is given twice"),
+        (["--screens={}/screens", "--refexp="], "--refexp is empty"),
+        (["--screens={}/screens", "--output=foo://data"], "no filesystem"),
     ],
 )
 def test_a_wrong_command_stops_before_it_writes(tmp_path, capsys, flags, cause):
     before = contents(write(tmp_path, pairs("screens/a/1") | {"mine/splits.csv": "mine"}))
-    assert prepare(tmp_path / "data", *(flag.format(tmp_path) for flag in flags)) == 1
+    flags = [flag.format(tmp_path) for flag in flags]
+    usual = [f"--output={tmp_path}/data"] * ("--output" not in "".join(flags))
+    assert main(["prepare", *usual, *flags]) == 1
     assert cause in capsys.readouterr().err
     assert contents(tmp_path) == before
 

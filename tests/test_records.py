@@ -1,5 +1,5 @@
 import json
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import pytest
 from hypothesis import given, settings
@@ -8,13 +8,12 @@ from screen_files import PAGE, picture, rico
 
 from vut_tf.errors import InputError
 from vut_tf.records import SPLITS, Manifest, Shard, decode, encode, with_image
-from vut_tf.screens import TYPES, Annotation, Node, Screen, parse_screen
+from vut_tf.screens import TYPES, Annotation, Node, Screen, read_screen
 
 text, count = st.text(max_size=5), st.integers(0, 5000)
 boxes = st.tuples(*[st.floats(0, 4096, width=32)] * 4)
-nodes = st.builds(
-    Node, st.sampled_from(TYPES), boxes, *[count] * 3, *[st.booleans()] * 2, *[text] * 4
-)
+values = {int: count, bool: st.booleans(), str: text}
+nodes = st.builds(Node, st.sampled_from(TYPES), boxes, *(values[f.type] for f in fields(Node)[2:]))
 
 
 def tuples(elements):
@@ -22,7 +21,9 @@ def tuples(elements):
 
 
 origins = st.sampled_from(["human", "model", "rule"])
-annotations = st.builds(Annotation, text, origins, st.integers(-1, 9), text, tuples(text))
+annotations = st.builds(
+    Annotation, text, origins, st.integers(-1, 9), text, tuples(text), st.none() | boxes.filter(any)
+)
 screens = st.builds(
     Screen, st.binary(), count, count, tuples(nodes), text, text, tuples(annotations)
 )
@@ -45,7 +46,7 @@ def test_a_screen_survives_the_round_trip(screen):
 def test_tensorflow_reads_a_record_as_its_own():
     import tensorflow as tf
 
-    screen = parse_screen(picture(), rico(PAGE), "app/1", "app")
+    screen = read_screen(picture(), rico(PAGE), "app/1", "app")
     caption = Annotation("caption", "human", 2, answers=("find", "søk"))
     example = tf.train.Example.FromString(encode(replace(screen, annotations=(caption,))))
     feature = example.features.feature
@@ -55,7 +56,7 @@ def test_tensorflow_reads_a_record_as_its_own():
     assert feature["annotation/answers"].bytes_list.value == [b"find", "søk".encode()]
 
     feature["format_version"].int64_list.value[0] += 1
-    with pytest.raises(InputError, match="not of format 1"):
+    with pytest.raises(InputError, match="not of format 1 to 2"):
         decode(example.SerializeToString())
 
 
@@ -69,7 +70,7 @@ def test_a_manifest_survives_the_round_trip():
         ("{", "damaged"),
         ("[]", "damaged"),
         ('{"format_version": 1}', "damaged"),
-        (json.dumps(json.loads(MANIFEST.to_json()) | {"format_version": 2}), "format_version 2"),
+        (json.dumps(json.loads(MANIFEST.to_json()) | {"format_version": 3}), "format_version 3"),
     ],
 )
 def test_a_foreign_manifest_is_refused(text, cause):

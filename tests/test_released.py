@@ -10,6 +10,7 @@ from prepared import Prepared, contents
 from screen_files import SAVE, SEARCH, TITLE, picture
 
 from vut_pipelines.cli import main
+from vut_tf.training.run import Run
 
 pytestmark = pytest.mark.slow
 
@@ -89,9 +90,16 @@ def test_its_finished_run_scores_as_it_did(run, capsys):
 def test_its_finished_run_fine_tunes_and_exports_the_same_answers(capsys):
     frozen = ["learning_rate=0", "backbone_rate=0", "validations=0", "--steps=1"]
     assert main(["train", *SETTINGS, *frozen, "--init_from=run", "--output=tuned"]) == 0
-    for run in ("run", "tuned"):
-        assert main(["export", f"--run={run}", "--data=data", "--output=model"]) == 0
-        assert_holds(predicted("model", capsys), lines("answers.jsonl"))
+    assert main(["export", "--run=run", "--data=data", "--output=model"]) == 0
+    assert_holds(predicted("model/2", capsys), lines("answers.jsonl"))
+    before, after = (Run.open(run).load_model().get_weights() for run in ("run", "tuned"))
+    np.testing.assert_equal(after, before)
+
+
+def test_its_data_is_checked_although_its_manifest_has_no_sizes(capsys):
+    next(Path("data").glob("test-*.tfrecord")).write_bytes(b"")
+    assert main(["evaluate", "--run=run", "--data=data"]) == 1
+    assert "it has 0 screens, the manifest 1" in capsys.readouterr().err
 
 
 def test_its_export_predicts_and_audits_as_it_did(capsys):

@@ -5,11 +5,11 @@ from screen_files import HEIGHT, WIDTH, picture, uiautomator, view
 
 from vut_beam.rules import rule_made
 from vut_beam.rules.commands import MAX_COMMANDS
-from vut_tf.screens import Annotation, parse_screen
+from vut_tf.screens import Annotation, read_screen
 
 
 def screen_of(*views):
-    return parse_screen(picture(), uiautomator(view("FrameLayout", [0, 0, WIDTH, HEIGHT], *views)))
+    return read_screen(picture(), uiautomator(view("FrameLayout", [0, 0, WIDTH, HEIGHT], *views)))
 
 
 def icon(left, top, **fields):

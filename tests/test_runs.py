@@ -10,15 +10,20 @@ import numpy as np
 import pytest
 import replicas
 import tensorflow as tf
+from google.protobuf import text_format
 from miniature import FIVE_TASKS
 from tensorflow.python.summary.summary_iterator import summary_iterator
+from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from vut_pipelines.cli import main
+from vut_tf import files
 from vut_tf.client import Vut
 from vut_tf.config import Batch, Phase
 from vut_tf.errors import InputError
 from vut_tf.inputs.prepared import PreparedData
 from vut_tf.presets import EXPERIMENTS, PAPER, with_experiment
+from vut_tf.training import monitor, validation
+from vut_tf.training.checkpoints import Progress
 from vut_tf.training.loop import train
 from vut_tf.training.run import Run
 from vut_tf.training.validation import Validator
@@ -150,11 +155,47 @@ def test_a_split_with_an_inherited_training_app_is_refused(data, run, tmp_path, 
     apps = manifest["apps"]
     apps["train"], apps["test"] = apps["test"], apps["train"]
     (swapped / "manifest.json").write_text(json.dumps(manifest))
+    (swapped / "splits.csv").unlink()
     flags = ("--preset=tiny", "--experiment=detect", "--steps=1", "--set", "validations=0")
     tuned = tmp_path / "run"
     assert vut("train", f"--data={swapped}", f"--output={tuned}", f"--init_from={run}", *flags) == 0
     assert vut("evaluate", f"--run={tuned}", f"--data={swapped}") == 1
     assert apps["test"][0] in capsys.readouterr().err
+
+
+def test_inherited_tasks_are_still_validated(data, run, tmp_path, monkeypatch, eagerly):
+    asked = []
+    monkeypatch.setattr(Validator, "_pictures", lambda *_: {})
+    monkeypatch.setattr(
+        validation, "evaluate", lambda _, __, tasks: asked.extend(tasks) or ({}, {})
+    )
+    flags = ("--preset=tiny", "--experiment=tappable", "--steps=1", f"--init_from={run}")
+    assert vut("train", f"--data={data}", f"--output={tmp_path}", *flags) == 0
+    assert asked == list(FIVE_TASKS)
+
+
+def test_a_training_app_under_another_name_is_not_scored(screens_folder, run, tmp_path, capsys):
+    app = json.loads((run / "run.json").read_text())["training_apps"][0]
+    shutil.copytree(screens_folder / app, tmp_path / "screens" / "renamed")
+    (tmp_path / "screens" / "splits.csv").write_text("app,split\nrenamed,test\n")
+    assert vut("prepare", f"--screens={tmp_path}/screens", f"--output={tmp_path}/data") == 0
+    assert vut("evaluate", f"--run={run}", f"--data={tmp_path}/data") == 1
+    assert app in capsys.readouterr().err
+
+
+def test_an_event_file_ends_with_its_pictures_and_stays_short(tmp_path, monkeypatch):
+    monkeypatch.setattr(monitor, "_FLUSHES_A_FILE", 3)
+    progress = Progress()
+    watched = monitor.Monitor(Run(str(tmp_path), PAPER, [], {}, [], []), progress)
+    for progress.step in range(1, 7):
+        watched.record([{"detect": 1.0, "input_wait": 0.0}], since=0)
+        watched.log()
+        if progress.step == 1:
+            watched.validated({}, {"detect": np.zeros((4, 4, 3), np.uint8)})
+    watched.close()
+    written = [summary_iterator(str(path)) for path in sorted(tmp_path.glob("tensorboard/*"))]
+    steps = [{event.step for event in events if event.summary.value} for events in written]
+    assert steps == [{1}, {2, 3, 4}, {5, 6}]
 
 
 def test_another_kind_of_model_is_no_start(data, run, tmp_path, capsys):
@@ -180,6 +221,10 @@ def test_everything_works_on_a_bucket(data):
     assert vut("export", "--run=ram://run", "--output=ram://model") == 0
     warm_up = tf.data.TFRecordDataset("ram://model/1/assets.extra/tf_serving_warmup_requests")
     assert len(list(warm_up)) == len(["summarize", "ask"])
+    assert files.names_in("ram://model") == ["1", "serving.config"]
+    config = text_format.Parse(files.read("ram://model/serving.config"), ModelServerConfig())
+    (served,) = config.model_config_list.config
+    assert (served.base_path, served.model_version_policy.specific.versions) == ("ram://model", [1])
     client, screen = Vut.load("ram://model"), miniature.screens()[0]
     assert client.summarize(screen)["text"]
     with pytest.raises(InputError, match="not trained on caption"):

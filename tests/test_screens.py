@@ -27,10 +27,10 @@ from vut_tf.screens import (
     MAX_NODES,
     MAX_PICTURE_BYTES,
     Node,
+    clip,
     find_screens,
     node_at,
     pair_files,
-    parse_screen,
     read_screen,
 )
 
@@ -61,7 +61,7 @@ def test_each_format_gives_the_same_visible_nodes(dump):
         view("ImageView", [90, 90, 50, 50]),  # inverted
         view("Button", [-20, 300, 60, 400], description="Add", clickable=True),
     )
-    assert parse_screen(JPEG, dump(root)).nodes == (
+    assert read_screen(JPEG, dump(root)).nodes == (
         Node("FrameLayout", (0, 0, 180, 320), 0, 2, 0),
         Node("TextView", (10, 10, 90, 40), 1, 0, 1, False, True, "Café <b>", "", "app:id/name"),
         Node("Button", (0, 300, 60, 320), 2, 1, 1, True, True, "", "Add"),
@@ -70,25 +70,25 @@ def test_each_format_gives_the_same_visible_nodes(dump):
 
 def test_every_window_of_a_dump_is_read_and_adb_s_line_is_not():
     dump = uiautomator(PAGE, view("View", [0, 0, 180, 8])) + b"UI hierchary dumped to: /dev/tty\r\n"
-    nodes = parse_screen(JPEG, b"\xef\xbb\xbf" + dump).nodes
+    nodes = read_screen(JPEG, b"\xef\xbb\xbf" + dump).nodes
     assert [node.depth for node in nodes] == [0, 1, 1, 1, 0]
 
 
 def test_half_an_emoji_becomes_text_that_can_be_stored():
-    (node,) = parse_screen(JPEG, rico(view("View", WHOLE, text="hi \ud83d"))).nodes
+    (node,) = read_screen(JPEG, rico(view("View", WHOLE, text="hi \ud83d"))).nodes
     assert node.text == "hi ?"
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "L", "P", "LA", "1"])
 def test_any_png_mode_and_landscape(mode):
-    screen = parse_screen(picture(size=(320, 180), mode=mode, kind="PNG"), None)
+    screen = read_screen(picture(size=(320, 180), mode=mode, kind="PNG"), None)
     assert (screen.width, screen.height, screen.nodes) == (320, 180, ())
 
 
 def test_the_limits_themselves_are_allowed():
     crowd = view("View", WHOLE, *[view("View", WHOLE)] * (MAX_NODES - 1))
-    assert len(parse_screen(JPEG, uiautomator(crowd)).nodes) == MAX_NODES
-    assert len(parse_screen(JPEG, droidbot(nested(MAX_DEPTH))).nodes) == MAX_DEPTH
+    assert len(read_screen(JPEG, uiautomator(crowd)).nodes) == MAX_NODES
+    assert len(read_screen(JPEG, droidbot(nested(MAX_DEPTH))).nodes) == MAX_DEPTH
 
 
 BAD_PICTURES = {
@@ -96,8 +96,13 @@ BAD_PICTURES = {
     "cut png": (lambda: PNG[:-200], "truncated"),
     "png without its last byte": (lambda: PNG[:-1], "truncated"),
     "png checksum": (lambda: PNG[:-13] + bytes([PNG[-13] ^ 1]) + PNG[-12:], "damaged"),
-    "empty": (lambda: b"", "not a JPEG or PNG"),
-    "tiff": (lambda: picture(kind="TIFF"), "not a JPEG or PNG"),
+    "empty": (lambda: b"", "is empty"),
+    "adb's error": (lambda: b"error: no devices found\n", "not a JPEG.*no devices found"),
+    "adb shell": (lambda: PNG.replace(b"\n", b"\r\n"), "adb shell.*exec-out"),
+    "adb shell on windows": (lambda: PNG.replace(b"\n", b"\r\r\n"), "adb shell.*exec-out"),
+    "powershell": (lambda: PNG.decode("cp437").encode("utf-16"), "PowerShell.*adb pull"),
+    "powershell in utf-8": (lambda: PNG.decode(errors="replace").encode(), "PowerShell"),
+    "heic": (lambda: b"\0\0\0\x18ftypheic" + bytes(40), "HEIC.*save it as PNG"),
     "bytes": (lambda: JPEG + bytes(MAX_PICTURE_BYTES), "too large"),
     "pixels": (lambda: claiming(8000), "too many pixels"),
     "pixels that Pillow warns of": (lambda: claiming(10000), "too many pixels"),
@@ -114,7 +119,7 @@ def claiming(side):
 @pytest.mark.parametrize(("make", "cause"), BAD_PICTURES.values(), ids=BAD_PICTURES)
 def test_a_bad_picture_is_refused_with_its_cause(make, cause):
     with pytest.raises(InputError, match=cause):
-        parse_screen(make(), None)
+        read_screen(make(), None)
 
 
 def views(*children):
@@ -128,13 +133,19 @@ BAD_HIERARCHIES = {
     "null root": (lambda: rico(None), "is empty"),
     "cut xml": (lambda: uiautomator(PAGE)[:-40], "malformed"),
     "cut json": (lambda: rico(PAGE)[:-40], "malformed"),
-    "other json": (lambda: b'{"name": 1}', "not a uiautomator, DroidBot or RICO"),
-    "utf-16": (lambda: uiautomator(PAGE).decode().encode("utf-16"), "not UTF-8"),
+    "other json": (lambda: b'{"name": 1}', "not a uiautomator, Appium"),
+    "never idle": (lambda: b"ERROR: could not get idle state.\n", "idle.*animations"),
+    "no root": (lambda: b"ERROR: null root node returned by UiTestAutomationBridge.", "unlock"),
+    "message only": (lambda: b"UI hierchary dumped to: /sdcard/window_dump.xml", "pull the file"),
+    "ios": (lambda: b'<AppiumAUT><XCUIElementTypeApplication x="0"/></AppiumAUT>', "iOS"),
+    "semantic": (lambda: b'{"ancestors": [], "bounds": [0, 0, 9, 9]}', "semantic.*unique_uis"),
+    "utf-16": (lambda: uiautomator(PAGE).decode().encode("utf-16"), "UTF-16.*PowerShell"),
+    "latin-1": (lambda: b"<a text='\xe9'/>", "not UTF-8"),
     "entities": (lambda: b'<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "entities"),
     "lost child": (lambda: views(7), "points nowhere"),
     "negative child": (lambda: views(-1), "points nowhere"),
     "cycle": (lambda: views(0), "two parents"),
-    "resolution": (lambda: uiautomator(view("View", [0, 0, 240, 427])), "another resolution"),
+    "resolution": (lambda: uiautomator(view("View", [0, 0, 240, 600])), "another resolution"),
     "bytes": (lambda: bytes(MAX_HIERARCHY_BYTES + 1), "too large"),
     "nodes": (lambda: rico(view("View", WHOLE, *[nested(1)] * MAX_NODES)), "too many nodes"),
     "depth": (lambda: droidbot(nested(MAX_DEPTH + 1)), "nested too deeply"),
@@ -146,7 +157,7 @@ BAD_HIERARCHIES = {
 @pytest.mark.parametrize(("make", "cause"), BAD_HIERARCHIES.values(), ids=BAD_HIERARCHIES)
 def test_a_bad_hierarchy_is_refused_with_its_cause(make, cause):
     with pytest.raises(InputError, match=cause):
-        parse_screen(JPEG, make())
+        read_screen(JPEG, make())
 
 
 any_json = st.recursive(
@@ -164,19 +175,20 @@ def test_any_value_in_any_field_gives_sound_nodes_or_an_input_error(dump, data, 
     root = document["views"][0] if dump is droidbot else document["activity"]["root"]
     root[data.draw(st.sampled_from(sorted(root)))] = value
     with suppress(InputError):
-        for node in parse_screen(JPEG, json.dumps(document).encode()).nodes:
+        for node in read_screen(JPEG, json.dumps(document).encode()).nodes:
             left, top, right, bottom = node.box
             assert 0 <= left < right <= WIDTH and 0 <= top < bottom <= HEIGHT
             assert isinstance(node.text, str)
 
 
-def test_a_box_means_the_best_overlap_and_then_the_deepest():
-    row = view("View", [0, 0, 180, 40], view("View", [0, 0, 180, 40], view("View", [0, 0, 40, 40])))
-    screen = parse_screen(JPEG, uiautomator(row))
-    assert node_at(screen, [-50, 0, 400, 41]) == 1
-    assert node_at(screen, (2.5, 2, 38, 38)) == 2
+def test_a_box_means_the_best_overlap_then_the_deepest_then_the_one_in_front():
+    twins = [view("View", [0, 0, 40, 40])] * 2
+    row = view("View", [0, 0, 180, 40], view("View", [0, 0, 180, 40], *twins))
+    screen = read_screen(JPEG, uiautomator(view("View", WHOLE, row)))
+    assert node_at(screen, clip(screen, [-50, 0, 400, 41])) == 2
+    assert node_at(screen, (2.5, 2, 38, 38)) == node_at(screen, (18, 18, 22, 22)) == 4
+    assert node_at(screen, (0, 100, 50, 150)) is node_at(screen, (90, 5, 99, 15)) is None
     for box, cause in [
-        ([0, 100, 50, 150], "overlaps no visible node"),
         ([200, 0, 250, 40], "off the screen"),
         ([40, 40, 0, 0], "no area"),
         ([0, 0, 40], "not .left"),
@@ -184,7 +196,7 @@ def test_a_box_means_the_best_overlap_and_then_the_deepest():
         ([0, 0, float("nan"), 40], "not .left"),
     ]:
         with pytest.raises(InputError, match=cause):
-            node_at(screen, box)
+            clip(screen, box)
 
 
 def test_an_error_names_the_file_at_fault(tmp_path):

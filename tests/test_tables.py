@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from screen_files import write
 
 from vut_beam.rows import Rejection
-from vut_beam.sources import folder
 from vut_beam.tables import read_table
 from vut_tf.errors import InputError
+from vut_tf.records.splits_file import parse_splits
 
 
 def read(tmp_path, content):
@@ -66,6 +66,6 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, texts, se
         ("app,split\ncafé,test\n".encode("cp1252"), "line 2: not UTF-8"),
     ],
 )
-def test_a_doubtful_split_table_stops_the_job(tmp_path, content, cause):
+def test_a_doubtful_split_table_stops_the_job(content, cause):
     with pytest.raises(InputError, match=cause):
-        folder.read_splits(str(write(tmp_path, {"splits.csv": content})))
+        parse_splits(content if isinstance(content, bytes) else content.encode(), "splits.csv")

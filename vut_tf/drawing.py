@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -53,6 +54,15 @@ def draw_answer(
         _spotlight(picture, target, unit)
     lines = [(task.upper(), 17, _ACCENT), (question, 18, _FAINT), (answer, 26, _INK)]
     return _with_legend(picture, lines, unit)
+
+
+def is_drawn_answer(png: bytes) -> bool:
+    """Knows one of these pictures by its first pixel, which needs only its file's first bytes."""
+    try:
+        first_row = zlib.decompressobj().decompress(png.partition(b"IDAT")[2], 4)
+    except zlib.error:
+        return False
+    return tuple(first_row[1:]) == ImageColor.getrgb(_PAPER)
 
 
 def side_by_side(pictures: Sequence[Image.Image]) -> Image.Image:

@@ -5,7 +5,8 @@ import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from vut_beam.rows import ABSENT, Rejection
+from vut_beam.leaks import Sighting, find_leak, own_sightings
+from vut_beam.rows import Rejection
 from vut_beam.shards import StagedShard
 from vut_beam.splits import SplitPlan
 from vut_tf.records import SPLITS, Manifest
@@ -13,10 +14,6 @@ from vut_tf.screens import TYPES
 from vut_tf.tasks import LANGUAGE_TASKS
 
 KINDS = ("screens", "annotations")
-
-
-def outcome(rejection: Rejection) -> str:
-    return "absent" if rejection.reason == ABSENT else "rejected"
 
 
 def build_manifest(
@@ -38,19 +35,19 @@ def build_manifest(
 
     kept = {
         "screens": sum(s.shard.screens for s in staged),
-        "annotations": sum(s.label_rows for s in staged),
+        "annotations": sum(s.label_rows.total() for s in staged),
     }
-    lost = Counter[tuple[str, str]](
-        (rejection.kind, outcome(rejection)) for rejection in rejections
-    )
+    lost = Counter[tuple[str, str]]((rejection.kind, rejection.outcome) for rejection in rejections)
     rows = {
         kind: {"read": read.get(kind, 0), "kept": kept[kind]}
         | {way: lost[kind, way] for way in ("rejected", "absent")}
         for kind in KINDS
     }
-    reasons = Counter(sorted(r.reason for r in rejections if r.reason != ABSENT))
+    reasons = Counter(sorted(r.reason for r in rejections if r.outcome == "rejected"))
     nodes = sum((s.types for s in staged), Counter[tuple[str, bool]]())
     content = "".join(s.shard.split + s.digest for s in staged)
+    homes = own_sightings(_sightings(staged))
+    screenless = plan.listed.difference(*apps.values())
     return Manifest(
         counts=counts,
         apps=apps,
@@ -61,10 +58,17 @@ def build_manifest(
         rejections=dict(reasons.most_common()),
         types={kind: {"leaf": nodes[kind, True], "inner": nodes[kind, False]} for kind in TYPES},
         releases=plan.releases,
+        packages={s: sorted({home.package for home in homes if home.split == s}) for s in SPLITS},
+        screenless={app: plan.split_of(app) for app in sorted(screenless)},
     )
 
 
-def find_fault(manifest: Manifest, rejections: Sequence[Rejection]) -> str:
+def find_fault(
+    manifest: Manifest,
+    staged: Sequence[StagedShard],
+    rejections: Sequence[Rejection],
+    releases: Mapping[str, str],
+) -> str:
     """Why this output must not be published, if it must not."""
     for one, other in itertools.combinations(SPLITS, 2):
         if leaked := set(manifest.apps[one]) & set(manifest.apps[other]):
@@ -74,16 +78,39 @@ def find_fault(manifest: Manifest, rejections: Sequence[Rejection]) -> str:
             return f"the {kind} do not add up: {rows}"
     screens = manifest.rows["screens"]
     if not screens["read"]:
-        return "no screens were found: a screen is NAME.jpg or .png beside NAME.xml or .json"
-    if screens["rejected"] > screens["kept"]:
-        refused = sorted(rejection for rejection in rejections if rejection.kind == "screens")
-        ((reason, count),) = Counter(rejection.reason for rejection in refused).most_common(1)
-        first = next(rejection for rejection in refused if rejection.reason == reason)
         return (
-            f"{screens['rejected']:,} of {screens['read']:,} screens were rejected, {count:,} "
-            f"because {reason} ({first.file}{first.detail and ': '}{first.detail})"
+            "no screens were found: a screen is a picture, NAME.png say, beside NAME.xml or .json"
         )
-    return ""
+    if screens["rejected"] > screens["kept"]:
+        refused = [rejection for rejection in rejections if rejection.kind == "screens"]
+        count = f"{screens['rejected']:,} of {screens['read']:,}"
+        return f"{count} screens were rejected, {_commonest(refused)}"
+    # A row that only gave way to a stricter split was read rightly.
+    used = {file for s in staged for file in s.label_rows}
+    used |= {rejection.file for rejection in rejections if rejection.is_held_out}
+    for name, path in releases.items():
+        if not any(_is_within(file, path) for file in used):
+            lost = [rejection for rejection in rejections if _is_within(rejection.file, path)]
+            return f"--{name} gave no label: of its {len(lost):,} rows, {_commonest(lost)}"
+    return find_leak(_sightings(staged))
+
+
+def _sightings(staged: Sequence[StagedShard]) -> Counter[Sighting]:
+    total: Counter[Sighting] = Counter()
+    for shard in staged:
+        total.update(shard.sightings)
+    return total
+
+
+def _is_within(file: str, path: str) -> bool:
+    return path in (file, file.rpartition("/")[0])
+
+
+def _commonest(rejections: Sequence[Rejection]) -> str:
+    for reason, count in Counter(r.reason for r in sorted(rejections)).most_common(1):
+        first = min(rejection for rejection in rejections if rejection.reason == reason)
+        return f"{count:,} because {reason} ({first.file}{first.detail and ': '}{first.detail})"
+    return "none was found"
 
 
 def summarize(manifest: Manifest) -> str:
@@ -107,8 +134,12 @@ def summarize(manifest: Manifest) -> str:
     for name, splits in manifest.releases.items():
         lost = splits["train"]["listed"] - splits["train"]["kept"]
         lines.append(_row(name, [f"{n:,}" for n in [*(splits[s]["kept"] for s in SPLITS), lost]]))
+    if manifest.screenless and "rico" not in manifest.sources:
+        apps = list(manifest.screenless)
+        lines += ["", f"{len(apps):,} app(s) of splits.csv have no screen: {', '.join(apps[:5])}"]
     if empty := [split for split in SPLITS if not manifest.counts[split]["screens"]]:
-        lines += ["", f"No app fell in {' or '.join(empty)}. A splits.csv chooses where apps go."]
+        advice = "To choose where apps go, put a splits.csv in the screens folder."
+        lines += ["", f"No app fell in {' or '.join(empty)}. {advice}"]
     return "\n".join(lines)
 
 

@@ -1,40 +1,54 @@
-"""Reads a tar once, front to back, so that any worker can then open any member."""
+"""Reads a tar once, front to back, into packs that workers can read side by side."""
 
+import contextlib
 import gzip
 import posixpath
 import tarfile
 import zlib
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 
 from vut_beam import files
-from vut_beam.rows import Place, Rejection
-from vut_tf.errors import InputError
+from vut_beam.rows import Capture, Fetched, Place, Rejection, Stored
+from vut_tf.errors import InputError, Rejected
 from vut_tf.screens.folder import is_screen_file
 from vut_tf.screens.reading import READ_LIMIT
 
-_WRITERS = 16  # a bucket takes far longer to accept a file than gzip takes to unpack it
+PACK_BYTES = 64 * 2**20
+_UNSAFE = "the archive member is unsafe", "a link, or a path that leaves the archive"
 
 
-def unpack(path: str, scratch: str) -> tuple[dict[str, str], list[Rejection]]:
+def unpack(path: str, scratch: str) -> tuple[dict[str, Stored], list[Rejection]]:
     """Each screen file's name and where it now is, and the members that were refused."""
-    stored, refused = {}, []
-    writes: deque[Future[None]] = deque()
-    with ThreadPoolExecutor(_WRITERS) as writers:
-        for index, (name, content) in enumerate(_members(path)):
+    stored, refused, packs, filled = {}, [], 0, PACK_BYTES
+    with contextlib.ExitStack() as open_pack:
+        for name, content in _members(path):
+            place = Place(f"{path}/{name}")
             if content is None:
-                cause = "the archive member is unsafe: a link, or a path that leaves the archive"
-                refused.append(Place(f"{path}/{name}").reject(cause))
+                refused.append(place.reject(Rejected(*_UNSAFE)))
                 continue
-            # Stored by number: no name from the archive ever becomes a path.
-            stored[name] = files.join(scratch, str(index))
-            writes.append(writers.submit(files.write_bytes, stored[name], content))
-            if len(writes) > _WRITERS:
-                writes.popleft().result()
-        for write in writes:
-            write.result()
+            if filled >= PACK_BYTES:
+                open_pack.close()
+                # Named by number: no name from the archive ever becomes a path.
+                pack_path, packs, filled = files.join(scratch, str(packs)), packs + 1, 0
+                pack = open_pack.enter_context(files.create_file(pack_path))
+            pack.write(content)
+            stored[name] = Stored(place, pack_path, filled, len(content))
+            filled += len(content)
     return stored, refused
+
+
+def wanted_from_packs(row: object) -> Iterator[tuple[str, tuple[str, Stored]]]:
+    """For each of a capture's files: its pack, and the capture's key with the file."""
+    if isinstance(row, Capture):
+        for stored in filter(None, (row.image, row.hierarchy)):
+            if stored.path != stored.place.file:
+                yield stored.path, (row.key, stored)
+
+
+def fetch(pack: str, wanted: Iterable[tuple[str, Stored]]) -> Iterator[Fetched]:
+    content = files.read(pack)
+    for key, stored in wanted:
+        yield Fetched(key, stored, content[stored.offset : stored.offset + stored.size])
 
 
 def _members(path: str) -> Iterator[tuple[str, bytes | None]]:

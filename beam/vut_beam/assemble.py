@@ -7,80 +7,110 @@ from dataclasses import dataclass, replace
 
 from vut_beam import files
 from vut_beam.attach import attach
-from vut_beam.rows import ABSENT, Capture, Label, Place, Rejection
+from vut_beam.rows import Absent, Capture, Fetched, Label, Place, Rejection, Stored
 from vut_beam.rules import rule_made
 from vut_beam.splits import SplitPlan
-from vut_tf.errors import InputError
+from vut_tf.errors import InputError, Rejected
 from vut_tf.records import encode, with_image
-from vut_tf.screens import parse_screen
-from vut_tf.screens.hierarchy import parse_hierarchy
-from vut_tf.screens.reading import READ_LIMIT
+from vut_tf.screens import Screen
+from vut_tf.screens.hierarchy import Hierarchy, parse_hierarchy
+from vut_tf.screens.packages import main_package
+from vut_tf.screens.picture import parse_picture
+
+_NO_HIERARCHY = "the picture has no hierarchy", "no .xml or .json file of its name, and no label"
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A record without its image. Images stay in their files, and so cross no shuffle."""
+    """A record without its image, which stays in its file where that is cheap to read again."""
 
     capture: Capture
     split: str
     tasks: tuple[str, ...]
-    image_digest: bytes
+    package: str
     packed: bytes
     rows: tuple[Place, ...]  # of its labels
+    image_digest: bytes
+    is_as_saved: bool  # the file's bytes are the record's
+    fetched_image: bytes | None
 
     def record(self) -> bytes:
-        image = files.read_bytes(self.capture.image, READ_LIMIT)
+        image = self.fetched_image or _read(self.capture.image)
+        if not self.is_as_saved:
+            image = parse_picture(image).encoded
         if hashlib.sha256(image).digest() != self.image_digest:
-            raise InputError(f"{self.capture.image_place.file} changed while the job ran")
+            raise InputError(f"{self.capture.image.place.file} changed while the job ran")
         return with_image(zlib.decompress(self.packed), image)
 
 
-def assemble(rows: Iterable[Capture | Label], plan: SplitPlan) -> Iterator[Draft | Rejection]:
+def assemble(
+    rows: Iterable[Capture | Label | Fetched], plan: SplitPlan
+) -> Iterator[Draft | Rejection]:
     """Accounts for every row that shares one screen's key."""
     rows = list(rows)
     labels = [row for row in rows if isinstance(row, Label)]
-    captures = sorted((r for r in rows if isinstance(r, Capture)), key=lambda c: c.image_place)
+    fetched = {row.stored: row.content for row in rows if isinstance(row, Fetched)}
+    captures = sorted((r for r in rows if isinstance(r, Capture)), key=lambda c: c.image.place)
     if not captures:
-        yield from (label.place.reject(f"{ABSENT}: {label.key:.200}") for label in labels)
+        yield from (label.place.reject(Absent(label.key)) for label in labels)
         return
     capture, *namesakes = captures
     for other in namesakes:
-        yield other.image_place.reject(f"another screen has its id: {capture.image_place.file}")
+        taken = Rejected("another screen has its id", capture.image.place.file)
+        yield other.image.place.reject(taken)
 
-    at_fault = capture.image_place
-    app = capture.app or plan.rico_app(capture.name)
+    stored, hierarchy = capture.image, Hierarchy((), {}, {})
     try:
-        image = files.read_bytes(capture.image, READ_LIMIT)
-        screen = parse_screen(image, None, f"{app}/{capture.name}", app)
-        at_fault = capture.hierarchy_place
-        raw = files.read_bytes(capture.hierarchy, READ_LIMIT)
-        hierarchy = parse_hierarchy(raw, screen.width, screen.height)
-    except InputError as error:
-        yield from _reject_screen(at_fault, error, [label.place for label in labels])
+        image = fetched[stored] if stored in fetched else _read(stored)
+        picture = parse_picture(image)
+        if capture.hierarchy:
+            stored = capture.hierarchy
+            raw = fetched[stored] if stored in fetched else _read(stored)
+            hierarchy = parse_hierarchy(raw, picture.width, picture.height)
+    except Rejected as error:
+        yield from _reject_screen(stored.place, error, [label.place for label in labels])
         return
 
+    app = capture.app or plan.rico_app(capture.name)
     split = plan.split_of(app)
-    screen = replace(screen, image=b"", nodes=hierarchy.nodes)
+    screen = Screen(
+        b"", picture.width, picture.height, hierarchy.nodes, f"{app}/{capture.name}", app
+    )
     annotations, kept, rejected = attach(screen, hierarchy, labels, split)
     yield from rejected
+    if not screen.nodes and not annotations:
+        yield stored.place.reject(Rejected(*_NO_HIERARCHY))
+        return
     screen = replace(screen, annotations=tuple(annotations))
     if split == "train":
         screen = replace(screen, annotations=screen.annotations + rule_made(screen))
-    tasks = tuple(sorted({annotation.task for annotation in screen.annotations}))
-    packed = zlib.compress(encode(screen), level=1)
-    yield Draft(capture, split, tasks, hashlib.sha256(image).digest(), packed, tuple(kept))
+    yield Draft(
+        capture,
+        split,
+        tasks=tuple(sorted({annotation.task for annotation in screen.annotations})),
+        package=main_package(screen.nodes) if capture.app else app,  # RICO's apps are packages
+        packed=zlib.compress(encode(screen), level=1),
+        rows=tuple(kept),
+        image_digest=hashlib.sha256(picture.encoded).digest(),
+        is_as_saved=picture.encoded == image,
+        fetched_image=fetched.get(capture.image),
+    )
 
 
 def drop_if_held_out(draft: Draft, held_out: set[bytes]) -> Iterator[Draft | Rejection]:
     """Apps share screens, such as a blank page or a system dialog; training gives those up."""
     if draft.split == "train" and draft.image_digest in held_out:
-        cause = "a validation or test screen has the same picture"
-        yield from _reject_screen(draft.capture.image_place, cause, draft.rows)
+        shared = Rejected("a validation or test screen has the same picture")
+        yield from _reject_screen(draft.capture.image.place, shared, draft.rows)
     else:
         yield draft
 
 
-def _reject_screen(place: Place, cause: object, rows: Sequence[Place]) -> Iterator[Rejection]:
-    yield place.reject(cause)
+def _read(stored: Stored) -> bytes:
+    return files.read(stored.path, stored.size, stored.offset)
+
+
+def _reject_screen(place: Place, error: Rejected, rows: Sequence[Place]) -> Iterator[Rejection]:
+    yield place.reject(error)
     for row in rows:
-        yield row.reject(f"its screen was rejected: {place.file}")
+        yield row.reject(Rejected("its screen was rejected", place.file))

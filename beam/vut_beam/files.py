@@ -1,101 +1,148 @@
 """File access through Beam's filesystems, so that any path may be a bucket URL."""
 
+import contextlib
+import errno
+import functools
 import glob
+import itertools
 import os
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
-from apache_beam.io.filesystem import CompressionTypes
+from apache_beam.io.filesystem import CompressionTypes, FileSystem
 from apache_beam.io.filesystems import FileSystems
 
-# Beam's TFRecord sink can't order a shard or name it by its content, so only its framing is used.
-from apache_beam.io.tfrecordio import _TFRecordUtil
-
-from vut_tf.errors import InputError
+from vut_tf import files as local
+from vut_tf.errors import InputError, Rejected
+from vut_tf.screens.folder import walk
+from vut_tf.tables import decode_text
 
 MAX_TEXT_BYTES = 256 * 2**20
+_LASTING_ERRORS = {
+    getattr(errno, name)
+    for name in "ENOENT EISDIR ENOTDIR EACCES EPERM ELOOP ENOSPC EDQUOT EFBIG EROFS".split()  # noqa: SIM905
+}
+_LASTING_STATUSES = {401: "not signed in", 403: "permission denied", 404: "no such file"}
 
-exists = FileSystems.exists
-join = FileSystems.join
+_of_thread = threading.local()  # a storage client's batches are not safe across threads
 
 
 def locate(path: str) -> str:
     """A spelling that means the same place to a worker with another working directory."""
-    if not FileSystems.get_scheme(path):
+    if not local.is_url(path):
         return os.path.abspath(os.path.expanduser(path))
     try:
-        FileSystems.get_filesystem(path)
+        _filesystem(path)
     except ValueError:
         raise InputError(f"{path}: Beam has no filesystem for this kind of URL") from None
     return path.rstrip("/")
 
 
-def list_files(folder: str, limit: int | None = None) -> list[str]:
-    """Every file under a folder, relative to it, with forward slashes."""
-    prefix = join(folder, "")
-    (match,) = FileSystems.match([glob.escape(prefix) + "**"], [limit])
-    return sorted(file.path[len(prefix) :].replace(os.sep, "/") for file in match.metadata_list)
+def join(folder: str, *names: str) -> str:
+    return "/".join([folder.rstrip("/"), *names])
+
+
+def exists(path: str) -> bool:
+    with _access(path) as filesystem:
+        return filesystem.exists(path)
 
 
 def size(path: str) -> int:
-    return FileSystems.get_filesystem(path).size(path)
+    with _access(path) as filesystem:
+        return filesystem.size(path)
 
 
-def open_file(path: str) -> BinaryIO:
-    try:
-        return FileSystems.open(path, compression_type=CompressionTypes.UNCOMPRESSED)
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        # Other failures may pass, so they are left to the runner's retries.
-        raise InputError(f"the file cannot be opened: {path}: {error.strerror}") from None
+def list_files(folder: str, limit: int | None = None) -> list[str]:
+    """The files under a folder, relative to it, with forward slashes."""
+    if not local.is_url(folder):  # Beam would not follow links
+        return sorted(itertools.islice(walk(folder), limit)) if os.path.isdir(folder) else []
+    prefix = join(folder, "")
+    (match,) = _filesystem(folder).match([glob.escape(prefix) + "**"], [limit])
+    return sorted(file.path[len(prefix) :] for file in match.metadata_list)
 
 
-def read_bytes(path: str, limit: int = -1) -> bytes:
+@contextlib.contextmanager
+def open_file(path: str) -> Iterator[BinaryIO]:
+    # A bucket reports a missing file only at the first read.
+    with (
+        _access(path) as filesystem,
+        filesystem.open(path, compression_type=CompressionTypes.UNCOMPRESSED) as file,
+    ):
+        yield file
+
+
+@contextlib.contextmanager
+def create_file(path: str) -> Iterator[BinaryIO]:
+    with (
+        _access(path) as filesystem,
+        filesystem.create(path, compression_type=CompressionTypes.UNCOMPRESSED) as file,
+    ):
+        yield file
+
+
+def read(path: str, limit: int = -1, offset: int = 0) -> bytes:
     with open_file(path) as file:
+        if offset:
+            file.seek(offset)
         return file.read(limit)
 
 
-def read_text(path: str) -> str:
-    if not exists(path):
-        raise InputError(f"{path}: no such file")
-    raw = read_bytes(path, MAX_TEXT_BYTES + 1)
-    if len(raw) > MAX_TEXT_BYTES:
+def read_table_bytes(path: str) -> bytes:
+    if len(raw := read(path, MAX_TEXT_BYTES + 1)) > MAX_TEXT_BYTES:
         raise InputError(f"{path}: the limit for a table is {MAX_TEXT_BYTES >> 20} MiB")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
+    return raw
 
 
-def write_bytes(path: str, content: bytes) -> None:
-    with FileSystems.create(path, compression_type=CompressionTypes.UNCOMPRESSED) as file:
-        file.write(content)
+def read_text(path: str) -> str:
+    return decode_text(read_table_bytes(path), path)
 
 
-def write_text(path: str, text: str) -> None:
-    write_bytes(path, text.encode(errors="backslashreplace"))
+def write(path: str, content: bytes | str) -> None:
+    """Whole or not at all."""
+    if not local.is_url(path):
+        return local.write(path, content)
+    with create_file(path) as file:
+        file.write(content.encode(errors="replace") if isinstance(content, str) else content)
 
 
-def read_records(path: str) -> Iterator[bytes]:
-    """A TFRecord file's records. Raises ValueError where it is damaged."""
-    with open_file(path) as file:
-        while (record := _TFRecordUtil.read_record(file)) is not None:
-            yield record
+def rename(sources: Sequence[str], targets: Sequence[str]) -> None:
+    """In one call, which a bucket takes in batches."""
+    if sources:
+        _filesystem(sources[0]).rename(sources, targets)
 
 
-def write_records(path: str, records: Iterable[bytes]) -> None:
-    with FileSystems.create(path, compression_type=CompressionTypes.UNCOMPRESSED) as file:
-        for record in records:
-            _TFRecordUtil.write_record(file, record)
-
-
-def delete_file(path: str) -> None:
+def remove(path: str) -> None:
     if exists(path):
-        FileSystems.delete([glob.escape(path)])  # Beam reads a path as a pattern
+        _filesystem(path).delete([glob.escape(path)])  # Beam reads a path as a pattern
 
 
-def delete_folder(folder: str) -> None:
-    if not FileSystems.get_scheme(folder):
-        delete_file(folder)
+def remove_folder(folder: str) -> None:
+    if not local.is_url(folder):
+        remove(folder)
     elif list_files(folder, limit=1):  # in a bucket, a folder is only a prefix
-        FileSystems.delete([join(folder, "")])
+        _filesystem(folder).delete([join(folder, "")])
+
+
+@contextlib.contextmanager
+def _access(path: str) -> Iterator[FileSystem]:
+    """A failure that will last is the user's to mend; others are left to the runner's retries."""
+    try:
+        yield _filesystem(path)
+    except Exception as error:
+        cause = _LASTING_STATUSES.get(getattr(error, "code", 0))
+        if isinstance(error, OSError) and error.errno in _LASTING_ERRORS:
+            cause = error.strerror
+        if cause:
+            raise Rejected("the file cannot be read or written", f"{path}: {cause}") from None
+        raise
+
+
+def _filesystem(path: str) -> FileSystem:
+    """Kept, with its client: Beam would make a new one, and sign in, for each file."""
+    kept, scheme = vars(_of_thread), FileSystems.get_scheme(path) or "file"
+    if scheme not in kept:
+        kept[scheme] = filesystem = FileSystems.get_filesystem(path)
+        if hasattr(filesystem, "_gcsIO"):  # if Beam renames it, only speed is lost
+            filesystem._gcsIO = functools.cache(filesystem._gcsIO)
+    return kept[scheme]

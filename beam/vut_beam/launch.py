@@ -1,10 +1,14 @@
 """Starts the pipeline on a runner, and reports its failure in a user's words."""
 
+import argparse
+import difflib
 import logging
+import os
 import re
+import tempfile
 import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import (
@@ -15,37 +19,64 @@ from apache_beam.options.pipeline_options import (
 )
 from apache_beam.runners.runner import PipelineResult
 
+from vut_beam import files
 from vut_beam.local import IDLE_WARNINGS, local_runner
 from vut_beam.output import Output
 from vut_beam.pipeline import build
 from vut_beam.sources import Sources
 from vut_tf.errors import InputError
+from vut_tf.files import is_url
+from vut_tf.outputs import check_writable
 
-_INPUT_ERROR = re.compile(r"errors\.InputError: (.+?)(?: \[while running .*)?$", re.MULTILINE)
+_INPUT_ERROR = re.compile(
+    r"errors\.(?:InputError|Rejected): (.+?)(?: \[while running .*)?$", re.MULTILINE
+)
+
+
+def check_flags(beam_flags: Sequence[str], ours: Collection[str]) -> None:
+    """Beam only warns of what it doesn't know, and a release left out can leak its test apps."""
+    parsers: list[argparse.ArgumentParser] = []
+    known = PipelineOptions([]).get_all_options(add_extra_args_fn=parsers.append)
+    _, unknown = parsers[0].parse_known_args(beam_flags)
+    for flag in (word.partition("=")[0] for word in unknown):
+        if not flag.startswith("-"):
+            raise InputError(f"{flag!r} belongs to no flag; quote a path that has spaces")
+        close = difflib.get_close_matches(flag.lstrip("-"), [*ours, *known], n=1, cutoff=0.75)
+        advice = f": did you mean --{close[0]}?" if close else ""
+        raise InputError(f"{flag} is not a flag of vut or of Beam{advice}")
 
 
 def prepare(sources: Sources, output: Output, beam_flags: Sequence[str]) -> PipelineResult | None:
     """Runs the job to its end. A dry run or a template launch only builds it, and gives None."""
-    if output.folder in (sources.screens, sources.rico):
+    inputs = [os.path.realpath(path) for path in (sources.screens, sources.rico) if path]
+    if os.path.realpath(output.folder) in inputs:
         raise InputError("--output must not be the input folder itself")
     options = PipelineOptions(list(beam_flags))
-    if not (runner := options.view_as(StandardOptions).runner):
+    runner = options.view_as(StandardOptions).runner
+    if is_local := not runner:
         runner, options = local_runner(sources, list(beam_flags))
     try:
         pipeline = beam.Pipeline(runner, options)
     except ValueError as error:
         raise InputError(str(error)) from None
-    sources.check()
-    output.check()
-    build(pipeline, sources, output)
-
     dry_run = options.view_as(TestOptions).dry_run
-    if dry_run and "Dataflow" not in type(pipeline.runner).__name__:
-        pipeline.to_runner_api()  # other runners ignore the flag, and would run the job
-        return None
-    with _plain_failures(output):
+    only_builds = dry_run or options.view_as(GoogleCloudOptions).template_location
+    plan = sources.check()
+    if not (only_builds and is_url(output.folder)):
+        check_writable(output.folder, files)
+    output.check(plan)
+
+    with ExitStack() as stack:
+        scratch = ""
+        if is_local and is_url(output.folder):  # this runner would hold a shuffled tar in memory
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="vut-"))
+        build(pipeline, sources, output, scratch)
+        if dry_run and "Dataflow" not in type(pipeline.runner).__name__:
+            pipeline.to_runner_api()  # other runners ignore the flag, and would run the job
+            return None
+        stack.enter_context(_plain_failures(output))
         result = pipeline.run()
-        if dry_run or options.view_as(GoogleCloudOptions).template_location:
+        if only_builds:
             return None
         if (state := result.wait_until_finish()) != "DONE":
             raise RuntimeError(f"the job ended as {state}")

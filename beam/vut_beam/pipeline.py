@@ -9,29 +9,39 @@ import apache_beam as beam
 from apache_beam.metrics import Metrics
 from apache_beam.pvalue import AsDict, AsIter, AsSingleton
 
-from vut_beam import accounts, files, shards
+from vut_beam import accounts, archive, files, shards
 from vut_beam.assemble import assemble, drop_if_held_out
 from vut_beam.output import Output
 from vut_beam.rows import Capture, Label, Rejection
 from vut_beam.sources import Sources
 from vut_beam.splits import SplitPlan
 from vut_tf.errors import InputError
+from vut_tf.files import is_url
 
 COUNTERS = "vut"  # the namespace of the job's Beam counters
 
 
-def build(pipeline: beam.Pipeline, sources: Sources, output: Output) -> None:
+def build(pipeline: beam.Pipeline, sources: Sources, output: Output, scratch: str = "") -> None:
+    """A tar is unpacked into `scratch`, which all workers must see; by default, in the output."""
     staging = output.staging(uuid.uuid4().hex)
+    scratch = scratch or files.join(staging, "unpacked")
     start = pipeline | "Start" >> beam.Create([sources])
     plan = AsSingleton(start | "Plan splits" >> beam.Map(Sources.plan))
 
     names = pipeline | "Name sources" >> beam.Create(sources.names)
-    unpacked = files.join(staging, "unpacked")
-    captures = names | "Find screens" >> beam.FlatMap(sources.captures, output.folder, unpacked)
+    captures = names | "Find screens" >> beam.FlatMap(sources.captures, scratch)
     labels = names | "Read labels" >> beam.FlatMap(sources.labels)
     rows = (captures, labels) | "All rows" >> beam.Flatten()
     read = rows | "Note read" >> beam.Map(_note_read) | "Count read" >> _count_each()
     readable, unreadable = rows | "Sort rows" >> _set_rejections_aside()
+    if is_url(scratch):  # a request for each file would cost far more than shuffling its bytes
+        fetched = (
+            captures
+            | "Files in packs" >> beam.FlatMap(archive.wanted_from_packs)
+            | "Group by pack" >> beam.GroupByKey()
+            | "Read packs" >> beam.FlatMapTuple(archive.fetch)
+        )
+        readable = (readable, fetched) | "With their files" >> beam.Flatten()
 
     drafts, unusable = (
         readable
@@ -81,11 +91,9 @@ def _finish(
 ) -> None:
     staged, rejections = list(all_staged), list(all_rejections)
     manifest = accounts.build_manifest(staged, rejections, read, plan, sources.names)
-    if fault := accounts.find_fault(manifest, rejections):
-        raise InputError(f"{fault}. No shard was written; see {output.give_up(rejections)}")
-    splits = {app: plan.split_of(app) for app in plan.listed}
-    splits |= {app: split for split, apps in manifest.apps.items() for app in apps}
-    output.publish(manifest, staged, rejections, splits)
+    if fault := accounts.find_fault(manifest, staged, rejections, sources.releases):
+        raise InputError(f"{fault}. No shard was written; see {output.give_up(rejections, plan)}")
+    output.publish(manifest, staged, rejections, plan)
     logging.getLogger(__name__).info("Prepared %s\n%s", output.folder, accounts.summarize(manifest))
 
 
@@ -105,10 +113,10 @@ def _note_read(row: Any) -> str:
 
 def _note_kept(staged: shards.StagedShard) -> shards.StagedShard:
     Metrics.counter(COUNTERS, "screens_kept").inc(staged.shard.screens)
-    Metrics.counter(COUNTERS, "annotations_kept").inc(staged.label_rows)
+    Metrics.counter(COUNTERS, "annotations_kept").inc(staged.label_rows.total())
     return staged
 
 
 def _note_rejected(rejection: Rejection) -> Rejection:
-    Metrics.counter(COUNTERS, f"{rejection.kind}_{accounts.outcome(rejection)}").inc()
+    Metrics.counter(COUNTERS, f"{rejection.kind}_{rejection.outcome}").inc()
     return rejection

@@ -1,12 +1,26 @@
 """What sources give: screens to read, labels to put on them, and rows that they refuse."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from vut_tf.errors import Rejected
 from vut_tf.screens import Annotation
 from vut_tf.screens.folder import screen_name
+from vut_tf.screens.reading import READ_LIMIT
 
-ABSENT = "its screen is not in the input"
+
+class Absent(Rejected):
+    """A row is about a screen that was not given, as most are with a sample of RICO."""
+
+    def __init__(self, screen: str) -> None:
+        super().__init__("its screen is not in the input", f"{screen:.200}")
+
+
+class HeldOut(Rejected):
+    """A row is sound, but its app is in a stricter split than the row was released in."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__("another release holds its app out", detail)
 
 
 @dataclass(frozen=True, order=True)
@@ -18,6 +32,8 @@ class Rejection:
     kind: Literal["screens", "annotations"]
     reason: str  # the same words for the same fault, so that they can be counted
     detail: str = ""
+    outcome: Literal["rejected", "absent"] = "rejected"
+    is_held_out: bool = False
 
 
 @dataclass(frozen=True, order=True)
@@ -27,24 +43,45 @@ class Place:
     file: str
     line: int = 0
 
-    def reject(self, cause: object) -> Rejection:
-        """Takes a cause worded as "reason: detail", as the readers' errors are."""
-        reason, _, detail = str(cause).partition(": ")
-        kind: Literal["screens", "annotations"] = "annotations" if self.line else "screens"
-        return Rejection(self.file, self.line, kind, reason, detail)
+    def reject(self, error: Rejected) -> Rejection:
+        return Rejection(
+            self.file,
+            self.line,
+            "annotations" if self.line else "screens",
+            error.reason,
+            error.detail,
+            "absent" if isinstance(error, Absent) else "rejected",
+            isinstance(error, HeldOut),
+        )
+
+
+class Stored(NamedTuple):
+    """Where a picture's or a hierarchy's bytes are: a whole file, or a stretch of a pack."""
+
+    place: Place  # as the user knows it, which differs for a tar's members
+    path: str
+    offset: int = 0
+    size: int = READ_LIMIT
 
 
 @dataclass(frozen=True)
 class Capture:
-    """A screen's two files, not yet read."""
+    """A screen's files, not yet read."""
 
     key: str  # what its labels are joined by
     name: str  # the file's name within its app
     app: str  # empty for RICO, whose apps are in a table
-    image: str
-    hierarchy: str
-    image_place: Place  # as the user knows them, which differs for a tar's members
-    hierarchy_place: Place
+    image: Stored
+    hierarchy: Stored | None
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """A capture's file, on its way through the shuffle."""
+
+    key: str
+    stored: Stored
+    content: bytes
 
 
 @dataclass(frozen=True)

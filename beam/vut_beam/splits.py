@@ -4,12 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from vut_tf.errors import InputError
 from vut_tf.records import SPLITS
-
-_OTHER_NAMES = {"training": "train", "testing": "test"} | dict.fromkeys(
-    ("dev", "eval", "val", "valid"), "validation"
-)
 
 
 @dataclass(frozen=True)
@@ -67,13 +62,6 @@ def hashed_split(app: str) -> str:
 def stable_hash(text: str) -> int:
     """Unlike hash(), the same in every process."""
     return int.from_bytes(hashlib.sha256(text.encode(errors="replace")).digest()[:8], "big")
-
-
-def split_named(name: str) -> str:
-    split = _OTHER_NAMES.get(name.lower(), name.lower())
-    if split not in SPLITS:
-        raise InputError(f"the split is unknown: {name!r:.40} is not train, validation or test")
-    return split
 
 
 def _rico_app(rico_apps: dict[str, str], screen_id: str) -> str:

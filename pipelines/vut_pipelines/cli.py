@@ -1,5 +1,6 @@
 """The `vut` command. Only the chosen subcommand's module is imported, so help is instant."""
 
+import argparse
 import contextlib
 import importlib
 import logging
@@ -39,20 +40,37 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         if argv and argv[0] == name:
             command = importlib.import_module(f"vut_pipelines.commands.{name}")
+            subparser.register("action", None, _StoreOnce)
             command.add_arguments(subparser)
             subparser.set_defaults(run=command.run)
 
-    args, unknown = parser.parse_known_args(argv)
-    if "other_flags" in args:  # a command that hands unknown flags on sets this default
-        args.other_flags = unknown
-    elif unknown:
-        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     try:
+        args, unknown = parser.parse_known_args(argv)
+        if "other_flags" in args:  # a command that hands unknown flags on sets this default
+            args.other_flags = unknown
+        elif unknown:
+            parser.error(f"unrecognized arguments: {' '.join(unknown)}")
         with _our_log_on_stderr():
             return args.run(args)
     except (InputError, OSError) as error:
         print(f"vut {argv[0]}: {error}", file=sys.stderr)
         return 1
+
+
+class _StoreOnce(argparse.Action):
+    """argparse would let a repeat replace the first value, and take an unset $VARIABLE for none."""
+
+    given = False
+
+    def __call__(
+        self, _: object, args: argparse.Namespace, value: object, flag: str | None = None
+    ) -> None:
+        if self.given:
+            raise InputError(f"{flag} is given twice, and takes one value")
+        if value == "":
+            raise InputError(f"{flag} is empty")
+        self.given = True
+        setattr(args, self.dest, value)
 
 
 @contextlib.contextmanager

@@ -1,16 +1,13 @@
-"""Prepared data as one HTML page, with its pictures inside and no script."""
+"""Prepared data as one HTML page."""
 
 import itertools
 import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from importlib import resources
 from typing import Any
 
-import jinja2
-
-from vut_pipelines.audit_page import thumbnail
+from vut_pipelines.pages import render, thumbnail
 from vut_tf.errors import InputError
 from vut_tf.records import REJECTED_FILE, SPLITS, Manifest, Shard
 from vut_tf.screens import Screen
@@ -37,8 +34,8 @@ def render_page(
     rule_made: Counter[str] = Counter()
     for shard in manifest.shards:
         rule_made.update({task: made.get("rule", 0) for task, made in shard.annotations.items()})
-    source = resources.files(__package__).joinpath("inspect_page.html").read_text("utf-8")
-    return jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined).render(
+    return render(
+        "inspect_page.html",
         manifest=manifest,
         rule_made=rule_made,
         bars=_bars(manifest.types),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vut_tf.client import Question, locate
+from vut_tf.client import Question
 from vut_tf.errors import InputError
 from vut_tf.screens import Screen, clip, read_screen
 from vut_tf.tasks import TASKS
@@ -102,7 +102,7 @@ def _fields(line: bytes) -> dict[str, Any] | None:
 
 
 def _screen_and_question(
-    fields: dict[str, Any], read: Callable[[str, str | None], Screen]
+    fields: dict[str, Any], read: Callable[[Path, Path | None], Screen]
 ) -> tuple[Screen, Question]:
     for name in ("task", "image"):
         if name not in fields:
@@ -112,10 +112,9 @@ def _screen_and_question(
         if path == "" or not isinstance(path, str | None):
             raise InputError(f"{path!r:.80} is not the path of a file")
     question = Question(**fields)
-    screen = read(image, hierarchy)
+    screen = read(Path(image), hierarchy and Path(hierarchy))  # a string could be a page source
     if TASKS[question.task].targeted:
         clip(screen, question.target)  # in a file it is always a box, never a node's index
-        locate(screen, question)  # so that a bad one fails here, apart from its neighbours
     return screen, question
 
 

@@ -19,7 +19,7 @@ class Finding:
     box: Box
     type: str
     resource_id: str
-    text: str  # the element's own text or description
+    text: str  # the element's own text, description or hint
     suggested_caption: str | None = None
     probability: float | None = None  # that it looks tappable
 
@@ -90,5 +90,5 @@ def worst_first(reports: Iterable[ScreenReport]) -> list[ScreenReport]:
 
 def _finding(kind: str, node: Node, **evidence: Any) -> Finding:
     left, top, right, bottom = (round(x, 2) for x in node.box)
-    words = node.text or node.description
+    words = node.text or node.description or node.hint
     return Finding(kind, (left, top, right, bottom), node.type, node.resource_id, words, **evidence)

@@ -3,20 +3,20 @@
 import unicodedata
 
 from vut_tf.screens import Node, Screen
+from vut_tf.screens.geometry import LARGEST_ELEMENT
+from vut_tf.screens.packages import is_system
 
-_SYSTEM_UI = "com.android.systemui"
 _SYSTEM_BARS = ("android:id/statusBarBackground", "android:id/navigationBarBackground")
 
-# Shares of the screen. Smaller leaves are rules and dots, larger ones are backdrops.
-_MIN_SIDE, _MAX_AREA = 0.02, 0.2
+_MIN_SIDE = 0.02  # of the screen's short side; smaller leaves are rules and dots
 
 
 def app_nodes(screen: Screen) -> list[int]:
-    """Every node but those of the system bars, which an app's team can't mend."""
+    """What can be seen of the app. Its team can't mend the system bars or the keyboard."""
     return [
         index
         for index, node in enumerate(screen.nodes)
-        if node.package != _SYSTEM_UI and node.resource_id not in _SYSTEM_BARS
+        if not (node.covered or is_system(node.package) or node.resource_id in _SYSTEM_BARS)
     ]
 
 
@@ -31,12 +31,7 @@ def unlabelled_nodes(screen: Screen) -> list[int]:
 def judged_nodes(screen: Screen) -> list[int]:
     """The nodes whose looks are judged: leaves that a person would see as an element."""
     nodes = screen.nodes
-    return [
-        index
-        for index in app_nodes(screen)
-        if (index + 1 == len(nodes) or nodes[index + 1].depth <= nodes[index].depth)
-        and _is_element(nodes[index], screen)
-    ]
+    return [i for i in app_nodes(screen) if nodes[i].is_leaf and _is_element(nodes[i], screen)]
 
 
 def _is_element(node: Node, screen: Screen) -> bool:
@@ -47,7 +42,7 @@ def _is_element(node: Node, screen: Screen) -> bool:
     return (
         not is_spacer
         and min(width, height) >= _MIN_SIDE * min(screen.width, screen.height)
-        and width * height <= _MAX_AREA * screen.width * screen.height
+        and width * height <= LARGEST_ELEMENT * screen.width * screen.height
     )
 
 
@@ -66,4 +61,5 @@ def _spoken_subtrees(nodes: tuple[Node, ...]) -> list[bool]:
 
 def _is_spoken(node: Node) -> bool:
     # Spaces, invisible marks and an icon font's private glyphs give a screen reader nothing.
-    return any(unicodedata.category(c)[0] not in "ZC" for c in node.text + node.description)
+    label = node.text + node.description + node.hint
+    return any(unicodedata.category(character)[0] not in "ZC" for character in label)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vut_tf.errors import InputError
-from vut_tf.screens import TYPES, Box, Node, Screen, clip, node_at
+from vut_tf.screens import MAX_NODES, TYPES, Box, Node, Screen, clip, node_at
 from vut_tf.tasks import QUESTION_TASKS, TASKS
 
 Tensors = dict[str, np.ndarray]  # strings are object arrays of bytes
@@ -44,6 +44,13 @@ class Question:
             raise InputError(f"min_score is {self.min_score!r}, not a number from 0 to 1")
 
 
+class Target(NamedTuple):
+    """What a question is about."""
+
+    node: int | None  # None where no node fits, and the box is taken as given
+    box: Box
+
+
 def request_inputs(
     task: str, screen: Screen, target: Box | int | None = None, command: str = ""
 ) -> Tensors:
@@ -51,9 +58,13 @@ def request_inputs(
     question = Question(task, target, command)
     if TASKS[task].answer == "objects":
         return {"image_bytes": _strings([screen.image])}
-    inputs = _screen_inputs(screen)
-    if TASKS[task].targeted:
-        inputs |= _target_inputs(screen, [question])
+    located = locate(screen, question)
+    inputs, nodes = _screen_inputs(screen, [located])
+    if located:
+        inputs |= {
+            "target_node": np.array(nodes, np.int32),
+            "target_box": np.array([located.box], np.float32),
+        }
     if TASKS[task].answer == "node":
         inputs["command"] = _strings([command])
     return inputs
@@ -65,10 +76,11 @@ def ask_inputs(
     """The inputs of `ask`. Questions and commands each fill their own slots, in order."""
     worded = [question for question in questions if question.task in QUESTION_TASKS]
     commands = [question.command for question in questions if question.task not in QUESTION_TASKS]
-    targets = _target_inputs(screen, worded) if worded else _pack_targets([(0, _NO_BOX)])
-    return {
-        **_screen_inputs(screen, hide_clickable),
-        **{name: tensor[None] for name, tensor in targets.items()},
+    targets = [locate(screen, question) for question in worded] or [None]
+    inputs, nodes = _screen_inputs(screen, targets, hide_clickable)
+    return inputs | {
+        "target_node": np.array([nodes], np.int32),
+        "target_box": np.array([[t.box if t else _NO_BOX for t in targets]], np.float32),
         "question_count": np.array([len(worded)], np.int32),
         "question_task": _strings([question.task for question in worded] or [""])[None],
         "command_count": np.array([len(commands)], np.int32),
@@ -76,51 +88,48 @@ def ask_inputs(
     }
 
 
-def locate(screen: Screen, question: Question) -> tuple[int, Box]:
-    """The node that a question is about and its box; with no hierarchy, 0 and the box as given."""
+def locate(screen: Screen, question: Question) -> Target | None:
+    """None for a question about the whole screen."""
     target = question.target
     if target is None or not TASKS[question.task].targeted:
-        return 0, _NO_BOX
+        return None
     if isinstance(target, int | np.integer):
         if not 0 <= target < len(screen.nodes):
             raise InputError(f"there is no node {target}: the screen has {len(screen.nodes)}")
-        return int(target), screen.nodes[target].box
-    if not screen.nodes:
-        return 0, clip(screen, target)
-    index = node_at(screen, target)
-    return index, screen.nodes[index].box
+        return Target(int(target), screen.nodes[target].box)
+    index = node_at(screen, box := clip(screen, target))
+    return Target(index, box if index is None else screen.nodes[index].box)
 
 
-def _screen_inputs(screen: Screen, hide_clickable: bool = False) -> Tensors:
-    nodes = screen.nodes or (_UNUSED_NODE,)
-    clickable = [_HIDDEN if hide_clickable else _clickable(node) for node in nodes]
-    texts = [text for n in nodes for text in (n.text, n.description, n.resource_id)]
+def _screen_inputs(
+    screen: Screen, targets: Sequence[Target | None], hide_clickable: bool = False
+) -> tuple[Tensors, list[int]]:
+    """The screen's tensors, and each target's place among their nodes."""
+    nodes, places = list(screen.nodes), []
+    for target in targets:
+        if target and target.node is None and nodes:  # it joins them as a detection would
+            nodes[MAX_NODES - 1 :] = [Node("View", target.box, -1, -1, -1)]
+            places.append(len(nodes) - 1)
+        else:
+            places.append((target and target.node) or 0)
+    count, nodes = len(nodes), nodes or [_UNUSED_NODE]
+    clickable = [_HIDDEN if hide_clickable or n.depth < 0 else _clickable(n) for n in nodes]
+    texts = [text for n in nodes for text in (n.text or n.hint, n.description, n.resource_id)]
     return {
         "image_bytes": _strings([screen.image]),
-        "node_count": np.array([len(screen.nodes)], np.int32),
+        "node_count": np.array([count], np.int32),
         "node_type": np.array([[TYPES.index(node.type) for node in nodes]], np.int32),
         "node_clickable": np.array([clickable], np.int32),
         "node_box": np.array([[node.box for node in nodes]], np.float32),
         "node_tree": np.array([[(n.preorder, n.postorder, n.depth) for n in nodes]], np.int32),
         "node_text": _strings(texts).reshape(1, -1, 3),
-    }
+    }, places
 
 
 def _clickable(node: Node) -> int:
     if node.clickable:
         return _CLICKABLE
     return _IN_CLICKABLE if node.in_clickable else _NOT_CLICKABLE
-
-
-def _target_inputs(screen: Screen, questions: Sequence[Question]) -> Tensors:
-    return _pack_targets([locate(screen, question) for question in questions])
-
-
-def _pack_targets(targets: Sequence[tuple[int, Box]]) -> Tensors:
-    return {
-        "target_node": np.array([index for index, _ in targets], np.int32),
-        "target_box": np.array([box for _, box in targets], np.float32),
-    }
 
 
 def _strings(values: Sequence[Any]) -> np.ndarray:

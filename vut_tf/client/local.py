@@ -4,9 +4,9 @@ TensorFlow is imported on use, so that the remote back ends do without it.
 """
 
 import json
-import posixpath
 from typing import Any
 
+from vut_tf import files
 from vut_tf.client.inputs import Tensors
 from vut_tf.errors import InputError
 
@@ -15,10 +15,11 @@ CARD_FORMAT_VERSION = 1
 
 class LocalBackend:
     def __init__(self, model: str) -> None:
+        self.version = newest_version(model)
+
         import tensorflow as tf
         import tensorflow_text  # noqa: F401  (registers the tokenizer's ops)
 
-        self.version = newest_version(model)
         try:
             self.saved_model = tf.saved_model.load(self.version)
         except (OSError, ValueError, tf.errors.OpError) as error:
@@ -38,13 +39,10 @@ class LocalBackend:
 
     def read_card(self) -> dict[str, Any]:
         """The model card: what the model was trained on, and what it scored."""
-        import tensorflow as tf
-
-        path = posixpath.join(self.version, "assets.extra", "model_card.json")
+        path = files.join(self.version, "assets.extra", "model_card.json")
         try:
-            with tf.io.gfile.GFile(path, "rb") as file:
-                card = json.loads(file.read())
-        except (ValueError, tf.errors.OpError) as error:
+            card = json.loads(files.read(path))
+        except ValueError as error:
             raise InputError(f"{path}: the model card can't be read: {error}") from None
         if not isinstance(card, dict) or card.get("format_version") != CARD_FORMAT_VERSION:
             raise InputError(f"{path}: not a model card of format version {CARD_FORMAT_VERSION}")
@@ -53,12 +51,8 @@ class LocalBackend:
 
 def newest_version(model: str) -> str:
     """The highest whole version folder under `model`, or `model` if it is a version itself."""
-    import tensorflow as tf
-
-    names = tf.io.gfile.listdir(model) if tf.io.gfile.isdir(model) else []
-    numbers = [number for name in names if (number := name.rstrip("/")).isdecimal()]
-    versions = [posixpath.join(model, n) for n in sorted(numbers, key=int, reverse=True)]
-    for folder in [*versions, model]:
-        if tf.io.gfile.exists(posixpath.join(folder, "saved_model.pb")):
+    numbers = sorted(filter(str.isdecimal, files.names_in(model)), key=int, reverse=True)
+    for folder in [*(files.join(model, number) for number in numbers), model]:
+        if files.exists(files.join(folder, "saved_model.pb")):
             return folder
     raise InputError(f"{model}: no exported model here; `vut export` writes one")

@@ -1,31 +1,34 @@
 """The client: five methods and `ask`, over any back end."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 
-from vut_tf.client.inputs import MIN_SCORE, Question, Tensors, ask_inputs, request_inputs
+from vut_tf.client.inputs import MIN_SCORE, Question, Tensors, ask_inputs, locate, request_inputs
 from vut_tf.client.local import LocalBackend
 from vut_tf.client.rest import RestBackend
 from vut_tf.errors import InputError
-from vut_tf.screens import Box, Screen
+from vut_tf.screens import MAX_NODES, Box, Screen
 from vut_tf.tasks import LANGUAGE_TASKS, QUESTION_TASKS, TASKS
 
 Backend = Callable[[str, Tensors], Tensors]  # a signature's name and inputs -> its outputs
 Result = dict[str, Any]
 
-# Each question attends over every pair of nodes, so a call's memory is questions x nodes².
-_MAX_QUESTIONS = 32
-_MAX_NODE_PAIRS = _MAX_QUESTIONS * 512**2
+_MAX_REMOTE_QUESTIONS = 128  # so that a call ends within a server's timeout
+_MAX_COMMANDS = 64
+# An export that doesn't say how many questions it takes may need memory for questions x nodes².
+_SAFE_QUESTIONS = 32
+_SAFE_NODE_PAIRS = _SAFE_QUESTIONS * 512**2
 
 
 class Vut:
     """Answers questions about screens. A request that can't be answered raises InputError."""
 
-    def __init__(self, call: Backend) -> None:
-        self._call = call
+    def __init__(self, call: Backend, max_questions: int = MAX_NODES) -> None:
+        self._call, self._max_questions = call, max_questions
+        self._model_takes = 0  # questions in a call, once the model has said so
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -35,21 +38,21 @@ class Vut:
     @classmethod
     def rest(cls, url: str, model: str = "vut", timeout: float = 60) -> Self:
         """TF Serving's REST port, as in `http://localhost:8501`."""
-        return cls(RestBackend(url, model, timeout))
+        return cls(RestBackend(url, model, timeout), _MAX_REMOTE_QUESTIONS)
 
     @classmethod
     def grpc(cls, address: str, model: str = "vut", timeout: float = 60) -> Self:
         """TF Serving's gRPC port, as in `localhost:8500`."""
         from vut_tf.client.grpc import GrpcBackend
 
-        return cls(GrpcBackend(address, model, timeout))
+        return cls(GrpcBackend(address, model, timeout), _MAX_REMOTE_QUESTIONS)
 
     def detect(self, screen: Screen, min_score: float = MIN_SCORE) -> Result:
         """`{"objects": [{"type", "box", "score"}]}`, best first."""
         return self.answer(screen, Question("detect", min_score=min_score))
 
     def caption(self, screen: Screen, target: Box | int) -> Result:
-        """`{"text"}`: what the element at `target` does."""
+        """`{"text", "node", "box"}`: what the element at `target` does."""
         return self.answer(screen, Question("caption", target))
 
     def summarize(self, screen: Screen) -> Result:
@@ -61,7 +64,7 @@ class Vut:
         return self.answer(screen, Question("ground", command=command, top_k=top_k))
 
     def tappable(self, screen: Screen, target: Box | int) -> Result:
-        """`{"tappable", "probability"}`: whether people would take the element to be tappable."""
+        """`{"tappable", "probability", "node", "box"}`: whether the element looks tappable."""
         return self.answer(screen, Question("tappable", target))
 
     def answer(self, screen: Screen, question: Question) -> Result:
@@ -72,28 +75,47 @@ class Vut:
     def ask(
         self, screen: Screen, questions: Sequence[Question], hide_clickable: bool = False
     ) -> list[Result]:
-        """Many language questions, sharing a backbone pass. The results come in their order.
+        """Many language questions on one encoding of the screen. The results come in their order.
 
         `hide_clickable` hides every node's clickable flag, so that only looks are judged.
         """
         for question in questions:
             if question.task not in LANGUAGE_TASKS:
                 raise InputError(f"ask takes {', '.join(LANGUAGE_TASKS)}, not {question.task}")
-        pairs = max(len(screen.nodes), 1) ** 2
-        size = min(max(_MAX_NODE_PAIRS // pairs, 1), _MAX_QUESTIONS)
-        results = []
-        for start in range(0, len(questions), size):
-            part = questions[start : start + size]
-            row = self._run("ask", ask_inputs(screen, part, hide_clickable))
+        results: dict[int, Result] = {}
+        for places in self._calls(screen, questions):
+            row = self._run(
+                "ask", ask_inputs(screen, [questions[i] for i in places], hide_clickable)
+            )
+            self._model_takes = min(int(row.get("max_questions", 0)), self._max_questions)
             worded = zip(row["text"], row["probability"], strict=True)
             grounded = zip(row["node"], row["box"], row["score"], strict=True)
-            for question in part:
-                if question.task in QUESTION_TASKS:
+            for i in places:
+                if questions[i].task in QUESTION_TASKS:
                     slot = dict(zip(("text", "probability"), next(worded), strict=True))
                 else:
                     slot = dict(zip(("node", "box", "score"), next(grounded), strict=True))
-                results.append(_result(screen, question, slot))
-        return results
+                results[i] = _result(screen, questions[i], slot)
+        return [results[i] for i in range(len(questions))]
+
+    def _calls(self, screen: Screen, questions: Sequence[Question]) -> Iterator[list[int]]:
+        """The places of each call's questions."""
+        worded: list[int] = []
+        commands: list[int] = []
+        for i, question in enumerate(questions):
+            target = locate(screen, question)
+            if screen.nodes and target and target.node is None:
+                yield [i]  # its box becomes a node, which must not change the others' answers
+            else:
+                (worded if question.task in QUESTION_TASKS else commands).append(i)
+        safe = min(max(_SAFE_NODE_PAIRS // max(len(screen.nodes), 1) ** 2, 1), _SAFE_QUESTIONS)
+        while worded or commands:
+            most, most_commands = (
+                self._model_takes or safe,
+                _MAX_COMMANDS if self._model_takes else safe,
+            )
+            yield worded[:most] + commands[:most_commands]
+            del worded[:most], commands[:most_commands]
 
     def _run(self, signature: str, inputs: Tensors) -> dict[str, Any]:
         row = {name: tensor[0] for name, tensor in self._call(signature, inputs).items()}
@@ -103,12 +125,14 @@ class Vut:
 
 
 def _result(screen: Screen, question: Question, outputs: dict[str, Any]) -> Result:
+    target = locate(screen, question)
+    about = {"node": target.node, "box": [round(x, 2) for x in target.box]} if target else {}
     match TASKS[question.task].answer:
         case "text":
-            return {"text": _text(outputs["text"])}
+            return {"text": _text(outputs["text"])} | about
         case "yes_no":
             probability = float(outputs["probability"])
-            return {question.task: probability > 0.5, "probability": round(probability, 6)}
+            return {question.task: probability > 0.5, "probability": round(probability, 6)} | about
         case "node":
             return _ranking(screen, int(question.top_k), outputs)
         case "objects":

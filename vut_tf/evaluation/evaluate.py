@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from vut_tf.client import Question, Result, Vut
+from vut_tf.errors import InputError
 from vut_tf.evaluation import scores
 from vut_tf.screens import Annotation, Box, Screen
-from vut_tf.tasks import TASKS
+from vut_tf.tasks import MAX_COMMAND_PIECES, TASKS
 
 Scores = dict[str, dict[str, float]]  # task: figure: percent
 Without = Literal["hierarchy", "clickable"] | None
@@ -24,7 +25,7 @@ class Answered:
 
     @property
     def target(self) -> Box:
-        return self.screen.nodes[self.annotation.target].box
+        return self.annotation.box or self.screen.nodes[self.annotation.target].box
 
 
 def answers(
@@ -32,7 +33,7 @@ def answers(
 ) -> Iterator[Answered]:
     """One for each task that needs no annotation, and one for each annotation not rule-made."""
     for task in tasks:
-        if TASKS[task].answer == "objects":
+        if TASKS[task].answer == "objects" and screen.nodes:
             yield Answered(screen, Annotation(task, "human"), vut.detect(screen, min_score=0))
     annotations = [a for a in screen.annotations if a.task in tasks and a.origin != "rule"]
     shown = replace(screen, nodes=()) if without == "hierarchy" else screen
@@ -40,9 +41,10 @@ def answers(
     for annotation in annotations:
         target: Box | int | None = None
         if TASKS[annotation.task].targeted:
-            target = annotation.target if shown.nodes else screen.nodes[annotation.target].box
+            box = annotation.box or screen.nodes[annotation.target].box
+            target = annotation.target if shown.nodes else box
         questions.append(Question(annotation.task, target, annotation.command))
-    results = vut.ask(shown, questions, hide_clickable=without == "clickable")
+    results = _ask(vut, shown, questions, hide_clickable=without == "clickable")
     yield from (Answered(screen, *pair) for pair in zip(annotations, results, strict=True))
 
 
@@ -64,6 +66,18 @@ def overall(figures: Scores) -> float:
     """The geometric mean of the tasks' headline figures, so that their scales don't matter."""
     headlines = [f.get(scores.HEADLINES[TASKS[task].answer], 0.0) for task, f in figures.items()]
     return statistics.geometric_mean([1 + figure for figure in headlines] or [1])
+
+
+def _ask(vut: Vut, screen: Screen, questions: list[Question], hide_clickable: bool) -> list[Result]:
+    """A command that is too long for the model counts as wrong, and spoils no other answer."""
+    try:
+        return vut.ask(screen, questions, hide_clickable)
+    except InputError:
+        if len(questions) > 1:
+            return [_ask(vut, screen, [question], hide_clickable)[0] for question in questions]
+        if len(questions[0].command) <= MAX_COMMAND_PIECES:  # a piece has a character at least
+            raise
+        return [{"box": [0, 0, 0, 0], "score": 0}]
 
 
 def _score(task: str, answered: list[Answered]) -> dict[str, float]:

@@ -3,6 +3,7 @@
 import io
 import json
 import tempfile
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import keras
 import tensorflow as tf
 from PIL import Image
 
-from vut_tf import client
+from vut_tf import client, files
 from vut_tf.client.inputs import ask_inputs, request_inputs
 from vut_tf.client.wire import warmup_record
 from vut_tf.export.card import model_card
@@ -20,34 +21,41 @@ from vut_tf.inference.signatures import Signatures
 from vut_tf.inputs.file_errors import plain_file_errors
 from vut_tf.model.resnet import ResNet
 from vut_tf.model.vut import Vut
+from vut_tf.outputs import check_replaceable, check_writable
 from vut_tf.screens import Node, Screen
 from vut_tf.tasks import LANGUAGE_TASKS
 from vut_tf.training.run import Run
+
+SERVING_CONFIG = "serving.config"
+_CONFIG_HEAD = "# Written by `vut export`"
 
 
 @plain_file_errors()
 def export(run: Run, output: str, precision: str = "float32", data: str | None = None) -> str:
     """Adds a version to `output`, and returns its folder."""
+    check_writable(output)
+    is_local, config = not files.is_url(output), files.join(output, SERVING_CONFIG)
+    if not is_local:
+        check_replaceable(config, "export", lambda head: head.startswith(_CONFIG_HEAD.encode()))
     model = run.load_model(precision)
     backbone = model.get_layer("backbone")
     signatures = Signatures(Answerer(model, run.tokenizer(), _folded(backbone)), run.tasks)
     card = model_card(run, client.Vut(signatures), data)
 
     # Locally, a rename makes the version appear whole; TF Serving ignores the hidden name.
-    is_local = "://" not in output
     tf.io.gfile.makedirs(output)
     with tempfile.TemporaryDirectory(
         prefix=".export-", dir=output if is_local else None
     ) as scratch:
         staged = Path(scratch, "model")
         _write(staged, model, signatures, run.pieces, card)
-        names = (name.rstrip("/") for name in tf.io.gfile.listdir(output))
-        newest = max((int(name) for name in names if name.isdecimal()), default=0)
-        version = tf.io.gfile.join(output, str(newest + 1))
+        number = max(map(int, filter(str.isdecimal, files.names_in(output))), default=0) + 1
+        version = files.join(output, str(number))
         if is_local:
             staged.rename(version)
         else:
-            _upload(staged, version)
+            _upload(staged, files.join(output, f".export-{uuid.uuid4().hex}"), version)
+            files.write(config, _serving_config(output, number))
     return version
 
 
@@ -94,15 +102,33 @@ def _warmup_requests(tasks: list[str]) -> dict[str, client.Tensors]:
     return requests | {"ask": ask_inputs(screen, questions)}
 
 
-def _upload(staged: Path, version: str) -> None:
-    """A bucket has no atomic rename, so the file that makes a folder a model goes last."""
-    files = (path for path in staged.rglob("*") if path.is_file())
-    tf.io.gfile.makedirs(version)
+def _upload(staged: Path, hidden: str, version: str) -> None:
+    """A bucket can't rename a folder. So the slow upload goes to a hidden one, and the bucket then
+    moves each file itself, with the one that makes a folder a model last."""
+    names = [path.relative_to(staged).as_posix() for path in staged.rglob("*") if path.is_file()]
+    names.sort(key=lambda name: name == "saved_model.pb")
     try:
-        for path in sorted(files, key=lambda path: path.name == "saved_model.pb"):
-            parts = path.relative_to(staged).parts
-            tf.io.gfile.makedirs(tf.io.gfile.join(version, *parts[:-1]))
-            tf.io.gfile.copy(str(path), tf.io.gfile.join(version, *parts))
+        for source, target, move in (
+            (staged, hidden, tf.io.gfile.copy),
+            (hidden, version, tf.io.gfile.rename),
+        ):
+            for name in names:
+                tf.io.gfile.makedirs(files.join(target, name).rpartition("/")[0])
+                move(f"{source}/{name}", files.join(target, name))
     except BaseException:
-        tf.io.gfile.rmtree(version)  # TF Serving would take it for the newest
+        if files.exists(version):
+            files.remove(version)  # TF Serving would take it for the newest
         raise
+    finally:
+        if files.exists(hidden):
+            files.remove(hidden)
+
+
+def _serving_config(output: str, version: int) -> str:
+    """For --model_config_file: a server that reads it loads a version only once that is whole."""
+    return (
+        f"{_CONFIG_HEAD}, after the version that it names.\n"
+        f'model_config_list {{ config {{ name: "vut" model_platform: "tensorflow"\n'
+        f"  base_path: {json.dumps(output, ensure_ascii=False)}\n"
+        f"  model_version_policy {{ specific {{ versions: {version} }} }} }} }}\n"
+    )

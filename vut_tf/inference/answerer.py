@@ -4,17 +4,21 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from vut_tf.client.inputs import MAX_TOP_K
-from vut_tf.inference.generation import generate
+from vut_tf.inference.generation import Generator
 from vut_tf.inference.hierarchy import read_nodes, with_stand_ins, with_target_box
 from vut_tf.inference.pictures import read_pictures
+from vut_tf.inference.ranking import best_nodes
 from vut_tf.inputs.nodes import box_fractions
-from vut_tf.inputs.text import Tokenizer
-from vut_tf.model import geometry
+from vut_tf.inputs.text import PAD, Tokenizer
+from vut_tf.model.focus import ENCODER_FOCUS
 from vut_tf.model.layer import Tensors, float32
 from vut_tf.model.vut import Vut
-from vut_tf.screens import SAME_BOX_IOU
 from vut_tf.tasks import QUESTION_TASKS, TASKS
+
+# These bound a call's memory, however many questions it has.
+_DRAFTS_AT_ONCE = 256
+_ENCODINGS_AT_ONCE = 32
+_NODE_PAIRS_AT_ONCE = _ENCODINGS_AT_ONCE * 512**2
 
 
 class Answerer:
@@ -62,50 +66,59 @@ class Answerer:
     ) -> Tensors:
         """Texts and probabilities of yes [S, K]. `task` indexes QUESTION_TASKS and `target` the
         nodes; in both, -1 is none."""
-        shape = tf.shape(task)
-        box = box_fractions(target_box, screen["size"])
+        nodes = tf.shape(screen["node_mask"])[1]
+        encodings = tf.clip_by_value(_NODE_PAIRS_AT_ONCE // nodes**2, 1, _ENCODINGS_AT_ONCE)
+        each_is_encoded = tf.reduce_any(screen["absent"]) | (
+            self.model.config.focus in ENCODER_FOCUS
+        )
+        return _in_chunks(
+            lambda *slots: self._encode_and_answer(screen, *slots),
+            (task, target, box_fractions(target_box, screen["size"])),
+            tf.where(each_is_encoded, encodings, tf.shape(task)[1]),
+        )
+
+    def point(self, screen: Tensors, commands: tf.Tensor) -> Tensors:
+        """The best nodes [S, G, 10] for commands [S, G], and whether each was read `whole`."""
+        pieces, whole = self.tokenizer.commands(commands)
+        longest = tf.reduce_max(tf.math.count_nonzero(pieces != PAD, -1))
+        logits = self._run("node", screen | {"command": pieces[..., :longest]})["node_logits"]
+        best = best_nodes(tf.nn.softmax(logits), _nodes(screen), screen["absent"])
+        box = tf.gather(screen["node_box"], tf.maximum(best["node"], 0), batch_dims=1)
+        box *= (
+            float32(best["node"] >= 0)[..., None] * tf.tile(screen["size"], [1, 2])[:, None, None]
+        )
+        return best | {"box": box, "whole": whole}
+
+    def _encode_and_answer(
+        self, screen: Tensors, task: tf.Tensor, target: tf.Tensor, box: tf.Tensor
+    ) -> Tensors:
+        config, shape = self.model.config, tf.shape(task)
         screen, target = tf.cond(
             tf.reduce_any(screen["absent"]),
             lambda: self._a_screen_for_each_question(screen, target, box),
             lambda: (screen, target),
         )
+        context = self._run("context", screen | {"target": target})
+        generate = Generator(self.model, self.tokenizer, context["encoded"], _nodes(screen))
         # Row 0 of both tables is for a slot with no question.
-        task = tf.reshape(task, tf.shape(target)) + 1
         questions = [self.tokenizer.questions[name][0] for name in QUESTION_TASKS]
-        length = self.model.config.answer_length
-        limits = [0, *(1 if TASKS[name].answer == "yes_no" else length for name in QUESTION_TASKS)]
-        pieces, yes = generate(
-            self.model,
-            self.tokenizer,
-            self._run("context", screen | {"target": target}),
-            {name[5:]: x for name, x in screen.items() if name.startswith("node_")},
-            target,
-            tf.gather(questions[:1] + questions, task),
-            tf.gather(limits, task),
-        )
-        text = self.tokenizer.detokenize(pieces)
-        return {"text": tf.reshape(text, shape), "probability": tf.reshape(yes, shape)}
+        kinds = [TASKS[name].answer for name in QUESTION_TASKS]
+        limits = [0, *(1 if kind == "yes_no" else config.answer_length for kind in kinds)]
 
-    def point(self, screen: Tensors, commands: tf.Tensor) -> Tensors:
-        """The best nodes [S, G, 10] for commands [S, G]. Nodes with one box count as one: the
-        deepest of them, with their probabilities added up."""
-        logits = self._run("node", screen | {"command": self.tokenizer.commands(commands)[0]})
-        boxes, mask = screen["node_box"], screen["node_mask"]
-        place = tf.range(tf.shape(mask)[1])
-        same = geometry.iou(boxes[:, :, None], boxes[:, None]) >= SAME_BOX_IOU
-        same = (same & mask[:, None]) | (place[:, None] == place)
-        deepest = mask & ~tf.reduce_any(same & (place[:, None] < place), -1)
-        scores = tf.matmul(tf.nn.softmax(logits["node_logits"]), float32(same), transpose_b=True)
-        scores = tf.where(deepest[:, None], tf.minimum(scores, 1), -1)
-        scores = tf.pad(scores, [[0, 0], [0, 0], [0, MAX_TOP_K]], constant_values=-1)
-        score, node = tf.math.top_k(scores, MAX_TOP_K)
-        used = score >= 0
-        box = tf.gather(boxes, tf.where(used, node, 0), batch_dims=1) * float32(used)[..., None]
-        return {
-            "node": tf.where(used, node, -1),
-            "box": box * tf.tile(screen["size"], [1, 2])[:, None, None],
-            "score": tf.maximum(score, 0),
-        }
+        def decode(prompt: tf.Tensor, target: tf.Tensor, row: tf.Tensor) -> Tensors:
+            asked = tf.gather(questions[:1] + questions, row)
+            pieces, yes = generate(prompt, target, asked, tf.gather(limits, row))
+            return {"text": self.tokenizer.detokenize(pieces), "probability": yes}
+
+        # Questions with an encoding each can't be parted from them.
+        at_once = (
+            _ENCODINGS_AT_ONCE
+            if config.focus in ENCODER_FOCUS
+            else _DRAFTS_AT_ONCE // config.drafts
+        )
+        slots = (context["prompt"], target, tf.reshape(task, tf.shape(target)) + 1)
+        answers = _in_chunks(decode, slots, max(at_once, 1))
+        return {name: tf.reshape(x, shape) for name, x in answers.items()}
 
     def _a_screen_for_each_question(
         self, screen: Tensors, target: tf.Tensor, box: tf.Tensor
@@ -122,3 +135,22 @@ class Answerer:
     def _run(self, kind: str, tensors: Tensors) -> Tensors:
         part = self._parts[kind]
         return part({name: tensors[name] for name in part.input})
+
+
+def _nodes(screen: Tensors) -> Tensors:
+    return {name[5:]: x for name, x in screen.items() if name.startswith("node_")}
+
+
+def _in_chunks(
+    answer: Callable[..., Tensors], slots: tuple[tf.Tensor, ...], size: tf.Tensor | int
+) -> Tensors:
+    """Texts and probabilities [S, K] for slots [S, K, ...], `size` of the K at a time."""
+    screens, count = tf.unstack(tf.shape(slots[0])[:2], 2)
+
+    def extend(start: tf.Tensor, done: Tensors) -> tuple[tf.Tensor, Tensors]:
+        more = answer(*(x[:, start : start + size] for x in slots))
+        return start + size, {name: tf.concat([x, more[name]], 1) for name, x in done.items()}
+
+    none = {"text": tf.zeros([screens, 0], tf.string), "probability": tf.zeros([screens, 0])}
+    shapes = (tf.TensorShape([]), dict.fromkeys(none, tf.TensorShape([None, None])))
+    return tf.while_loop(lambda start, _: start < count, extend, (0, none), shapes, 1)[1]

@@ -14,16 +14,21 @@ _HEAVIEST = 8.0
 
 
 def consensus(drafts: tf.Tensor, rarity: tf.Tensor) -> tf.Tensor:
-    """Pieces [B, T] from drafts [B, D, T], in which no piece repeats. Two drafts agree by the
-    cosines of their runs of one, two and three pieces, weighed by `rarity` [B, D, T]."""
+    """Pieces [B, T] from drafts [B, D, T]. Two drafts agree by the cosines of their runs of one,
+    two and three pieces, weighed by `rarity` [B, D, T]. A repeat needs a repeat to match it."""
     same_piece = float32(drafts[:, :, None, :, None] == drafts[:, None, :, None, :])
     others = 1 - tf.eye(tf.shape(drafts)[1])
+    so_far = tf.linalg.band_part(tf.ones_like(same_piece[0, 0, 0]), -1, 0)
     # For the run that starts at each place: [B, D, D, T, T] and [B, D, T].
     same, weight = same_piece, rarity * float32((drafts != PAD) & (drafts != END))
     agreement = 0.0
     for _ in range(_LONGEST_RUN):
         norm = tf.sqrt(tf.reduce_sum(tf.square(weight), -1) + 1e-6)
-        shared = tf.reduce_sum(tf.square(weight)[:, :, None] * tf.reduce_max(same, -1), -1)
+        nth = tf.reduce_sum(
+            same * so_far * (1 - others)[..., None, None], [2, 4]
+        )  # in its own draft
+        matched = float32(tf.reduce_sum(same, -1) >= nth[:, :, None])
+        shared = tf.reduce_sum(tf.square(weight)[:, :, None] * matched, -1)
         agreement += others * shared / (norm[:, :, None] * norm[:, None])
         same = same_piece * tf.pad(same[..., 1:, 1:], [[0, 0]] * 3 + [[0, 1]] * 2)
         rest = tf.pad(weight[..., 1:], [[0, 0], [0, 0], [0, 1]])

@@ -8,8 +8,6 @@ from vut_tf.inputs.text import END, PAD, Tokenizer
 from vut_tf.model.layer import Tensors, float32
 from vut_tf.model.vut import Vut
 
-_TEMPERATURE = 2 / 3
-
 
 def piece_probabilities(outputs: Tensors, pieces: tf.Tensor | int) -> tf.Tensor:
     """[S, K, pieces] at the last step. A piece that several candidates stand for gets their sum."""
@@ -20,56 +18,64 @@ def piece_probabilities(outputs: Tensors, pieces: tf.Tensor | int) -> tf.Tensor:
     return tf.transpose(tf.reshape(sums, [screens, pieces, questions]), [0, 2, 1])
 
 
-def generate(
-    model: Vut,
-    tokenizer: Tokenizer,
-    context: Tensors,
-    nodes: Tensors,
-    target: tf.Tensor,
-    questions: tf.Tensor,
-    limits: tf.Tensor,
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """Answers questions [S, K, T] in at most `limits` [S, K] pieces each.
+class Generator:
+    """Answers questions about encoded screens. What they all share is worked out once."""
 
-    Returns the pieces, and for each question the probability that it starts with "yes" rather
-    than "no". Stops as soon as every answer has ended.
-    """
-    config, encoded, prompt = model.config, context["encoded"], context["prompt"]
-    embed, decoder, head = map(model.get_layer, ("token_embedder", "decoder", "text_head"))
-    memory = decoder.remember(encoded)
+    def __init__(self, model: Vut, tokenizer: Tokenizer, encoded: Tensors, nodes: Tensors) -> None:
+        self._model, self._tokenizer, self._encoded = model, tokenizer, encoded
+        self._nodes = model.get_layer("text_head").for_decoding(nodes)
+        self._memory = model.get_layer("decoder").remember(encoded)
 
-    said = questions[..., -1:]
-    states, cache = decoder.extend(embed(questions) + prompt, memory, past=None)
-    first = head(states[:, :, -1:], said, encoded, nodes, target)
-    choices = _Choices(first["candidates"], tokenizer)
-    chances = choices.chances(first)
-    yes, no = (choices.chance_of(piece, chances) for piece in (tokenizer.yes, tokenizer.no))
-    chances *= float32(choices.pieces != END)  # no answer is empty
+    def __call__(
+        self, prompt: tf.Tensor, target: tf.Tensor, questions: tf.Tensor, limits: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Answers questions [S, K, T] in at most `limits` [S, K] pieces each.
 
-    # From here on, each question stands once for each of its drafts.
-    prompt, target, limits, said, chances = (
-        tf.repeat(x, config.drafts, axis=1) for x in (prompt, target, limits, said, chances)
-    )
-    cache = tf.nest.map_structure(lambda x: tf.repeat(x, config.drafts, axis=0), cache)
+        Returns the pieces, and for each question the probability that it starts with "yes" rather
+        than "no". Stops as soon as every answer has ended.
+        """
+        model, tokenizer, config = self._model, self._tokenizer, self._model.config
+        encoded, nodes, memory = self._encoded, self._nodes, self._memory
+        embed, decoder, head = map(model.get_layer, ("token_embedder", "decoder", "text_head"))
 
-    def say(chances: tf.Tensor, said: tf.Tensor, going: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        piece = tf.where(going, choices.choose(chances, said), PAD)
-        going &= (piece != END) & (tf.shape(said)[2] < limits)
-        return tf.concat([said, piece[..., None]], -1), going
+        said = questions[..., -1:]
+        states, cache = decoder.extend(embed(questions) + prompt, memory, past=None)
+        first = head(states[:, :, -1:], said, encoded, nodes, target)
+        choices = _Choices(first["candidates"], tokenizer)
+        chances = choices.chances(first)
+        yes, no = (choices.chance_of(piece, chances) for piece in (tokenizer.yes, tokenizer.no))
+        chances *= float32(choices.pieces != END)  # no answer is empty
 
-    def step(said: tf.Tensor, going: tf.Tensor, past: list) -> tuple:
-        states, cache = decoder.extend(embed(said[..., -1:]) + prompt, memory, past)
-        chances = choices.chances(head(states, said, encoded, nodes, target))
-        return *say(chances, said, going), cache
+        # From here on, each question stands once for each of its drafts.
+        prompt, target, limits, said, chances = (
+            tf.repeat(x, config.drafts, axis=1) for x in (prompt, target, limits, said, chances)
+        )
+        cache = tf.nest.map_structure(lambda x: tf.repeat(x, config.drafts, axis=0), cache)
 
-    cached = tf.TensorShape([None, config.heads, None, config.width // config.heads])
-    said, _, _ = tf.while_loop(
-        lambda said, going, past: tf.reduce_any(going),
-        step,
-        (*say(chances, said, limits > 0), cache),
-        (tf.TensorShape([None] * 3), tf.TensorShape([None] * 2), [(cached, cached)] * len(cache)),
-    )
-    return choices.settle(said[..., 1:]), yes / (yes + no)
+        def say(
+            chances: tf.Tensor, said: tf.Tensor, going: tf.Tensor
+        ) -> tuple[tf.Tensor, tf.Tensor]:
+            piece = tf.where(going, choices.choose(chances, said), PAD)
+            going &= (piece != END) & (tf.shape(said)[2] < limits)
+            return tf.concat([said, piece[..., None]], -1), going
+
+        def step(said: tf.Tensor, going: tf.Tensor, past: list) -> tuple:
+            states, cache = decoder.extend(embed(said[..., -1:]) + prompt, memory, past)
+            chances = choices.chances(head(states, said, encoded, nodes, target))
+            return *say(chances, said, going), cache
+
+        cached = tf.TensorShape([None, config.heads, None, config.width // config.heads])
+        said, _, _ = tf.while_loop(
+            lambda said, going, past: tf.reduce_any(going),
+            step,
+            (*say(chances, said, limits > 0), cache),
+            (
+                tf.TensorShape([None] * 3),
+                tf.TensorShape([None] * 2),
+                [(cached, cached)] * len(cache),
+            ),
+        )
+        return choices.settle(said[..., 1:]), yes / (yes + no)
 
 
 class _Choices:
@@ -92,16 +98,12 @@ class _Choices:
         return tf.reduce_sum(chances * float32(self.pieces == piece), -1) + 1e-30
 
     def choose(self, chances: tf.Tensor, said: tf.Tensor) -> tf.Tensor:
-        """The likeliest piece or, for drafts, a draw among those not said yet."""
+        """The likeliest piece or, for drafts, a draw."""
         drafts = self._config.drafts
         if drafts == 1:
             return tf.gather(self.pieces, tf.argmax(chances, -1))
-        screens, rows, length = tf.unstack(tf.shape(said))
-        starts = tf.size(self.pieces) * tf.reshape(tf.range(screens * rows), [screens, rows, 1])
-        answer = tf.where(tf.range(length) > 0, said, PAD)  # without the question's end mark
-        used = tf.reshape(starts + self._place_of(answer), [-1, 1])
-        flat = tf.tensor_scatter_nd_update(tf.reshape(chances, [-1]), used, 0 * float32(used[:, 0]))
-        ladder = tf.cumsum(tf.reshape(flat, tf.shape(chances)) ** (1 / _TEMPERATURE), -1)
+        _, rows, length = tf.unstack(tf.shape(said))
+        ladder = tf.cumsum(chances * tf.sqrt(chances), -1)  # a temperature of 2/3
         # The draws are fixed and evenly spread, so a question always gets the same answer.
         random = np.random.default_rng(0)
         draws = [random.permutation(drafts) + 0.5 for _ in range(self._config.answer_length)]

@@ -14,7 +14,7 @@ from vut_tf.client.inputs import MAX_TOP_K
 from vut_tf.inference.answerer import Answerer
 from vut_tf.model.layer import Tensors
 from vut_tf.screens import MAX_NODES, MAX_PIXELS, TYPES
-from vut_tf.tasks import QUESTION_TASKS, TASKS, Task
+from vut_tf.tasks import MAX_COMMAND_PIECES, QUESTION_TASKS, TASKS, Task
 
 Inputs = dict[str, tuple[tuple[int | None, ...], tf.DType]]  # without the batch axis
 Fault = tuple[tf.Tensor, str]  # which rows, and what to tell them
@@ -37,6 +37,7 @@ _MANY: Inputs = {
 } | {name: ((None, *shape), dtype) for name, (shape, dtype) in (_TARGET | _COMMAND).items()}
 
 _UNREADABLE = f"the image is not a whole JPEG or PNG of at most {MAX_PIXELS:,} pixels"
+_TOO_LONG = f"the command is too long: the limit is {MAX_COMMAND_PIECES} word pieces"
 _UNSOUND = (
     f"node_count is past the node arrays or over {MAX_NODES}, "
     "or a node's type, clickable or box is out of range"
@@ -88,6 +89,7 @@ class Signatures:
     def _ground(self, task: Task, request: Tensors) -> Tensors:
         screen, faults = self._screen(request)
         best = self._answerer.point(screen, request["command"][:, None])
+        faults.append((~best.pop("whole")[:, 0], _TOO_LONG))
         error = _first(faults + self._untrained(task.name, True))
         return {name: x[:, 0] for name, x in best.items()} | {"error": error}
 
@@ -106,9 +108,15 @@ class Signatures:
                 "node": tf.fill(places, -1),
                 "box": tf.zeros(tf.concat([places, [4]], 0)),
                 "score": tf.zeros(places),
+                "whole": tf.ones_like(commands, tf.bool),
             },
         )
-        return best | self._questions(screen, request, faults) | {"error": _first(faults)}
+        cut = tf.sequence_mask(count, tf.shape(commands)[1]) & ~best.pop("whole")
+        faults.append((tf.reduce_any(cut, -1), _TOO_LONG))
+        answers = self._questions(screen, request, faults)
+        # It tells a client that memory doesn't grow with the number of questions.
+        takes = tf.fill(tf.shape(count), MAX_NODES)
+        return best | answers | {"max_questions": takes, "error": _first(faults)}
 
     def _screen(self, request: Tensors) -> tuple[Tensors, list[Fault]]:
         arrays = [name for name, (shape, _) in _SCREEN.items() if shape]

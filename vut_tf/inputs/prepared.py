@@ -1,13 +1,14 @@
-"""A folder that `vut prepare` wrote."""
+"""A folder that `vut prepare` wrote, checked against its manifest."""
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import tensorflow as tf
 
-from vut_tf import records
+from vut_tf import files, records
 from vut_tf.errors import InputError
+from vut_tf.records.splits_file import SPLITS_FILE, edit_refused, edited_rows
 from vut_tf.screens import Screen
 
 
@@ -15,23 +16,34 @@ from vut_tf.screens import Screen
 class PreparedData:
     folder: str
     manifest: records.Manifest
+    _checked: set[str] = field(default_factory=set, compare=False)  # splits
 
     @classmethod
     def open(cls, folder: str) -> "PreparedData":
-        path = tf.io.gfile.join(folder, records.MANIFEST_FILE)
-        if not tf.io.gfile.exists(path):
-            raise InputError(f"{path} is missing: give the --output of a finished `vut prepare`")
+        path = files.join(folder, records.MANIFEST_FILE)
+        if not files.exists(path):
+            raise InputError(f"{path} is missing: run `vut prepare` first, and give its --output")
+        raw = files.read(path)
         try:
-            with tf.io.gfile.GFile(path, "rb") as file:
-                return cls(folder, records.Manifest.from_json(file.read()))
+            manifest = records.Manifest.from_json(raw)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+        if files.exists(path := files.join(folder, SPLITS_FILE)):
+            for app, split in edited_rows(files.read(path), path, manifest).items():
+                raise edit_refused(path, app, split)
+        return cls(folder, manifest)
 
     def shards(self, split: str) -> list[records.Shard]:
-        return [shard for shard in self.manifest.shards if shard.split == split]
+        """Fails if one of them is not as the manifest has it."""
+        shards = [shard for shard in self.manifest.shards if shard.split == split]
+        if split not in self._checked:
+            for shard in shards:
+                self._check(shard)
+            self._checked.add(split)
+        return shards
 
     def path(self, shard: records.Shard) -> str:
-        return tf.io.gfile.join(self.folder, shard.path)
+        return files.join(self.folder, shard.path)
 
     def origins(self, split: str) -> dict[str, Counter[str]]:
         """For each task, how many annotations have each origin."""
@@ -47,8 +59,26 @@ class PreparedData:
         total = sum(shard.screens for shard in shards)
         for shard in shards:
             share = -(-shard.screens * limit // total) if limit else -1
-            try:
-                for serialized in tf.data.TFRecordDataset(self.path(shard)).take(share):
-                    yield records.decode(serialized.numpy())
-            except (tf.errors.NotFoundError, tf.errors.DataLossError) as error:
-                raise InputError(f"cannot read {self.path(shard)}: {error.message}") from None
+            yield from map(records.decode, self.read(shard, share))
+
+    def read(self, shard: records.Shard, limit: int = -1) -> Iterator[bytes]:
+        try:
+            yield from tf.data.TFRecordDataset(self.path(shard)).take(limit).as_numpy_iterator()
+        except (tf.errors.NotFoundError, tf.errors.DataLossError):
+            raise self._not_whole(shard, "a record can't be read") from None
+
+    def _check(self, shard: records.Shard) -> None:
+        """Its size tells whether it was cut; each record's checksum is checked as it is read."""
+        if not files.exists(self.path(shard)):
+            raise self._not_whole(shard, "the file is missing")
+        if shard.size is None:
+            found, expected, unit = sum(1 for _ in self.read(shard)), shard.screens, "screens"
+        else:
+            found, expected, unit = files.size(self.path(shard)), shard.size, "bytes"
+        if found != expected:
+            raise self._not_whole(shard, f"it has {found:,} {unit}, the manifest {expected:,}")
+
+    def _not_whole(self, shard: records.Shard, cause: str) -> InputError:
+        return InputError(
+            f"{self.path(shard)} is not whole: {cause}. Copy it again, or repeat `vut prepare`"
+        )

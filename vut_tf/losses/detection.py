@@ -10,6 +10,11 @@ from vut_tf.screens import TYPES
 L1_WEIGHT, GIOU_WEIGHT, NO_OBJECT_WEIGHT = 5.0, 2.0, 0.1
 
 
+def is_known(batch: Tensors) -> tf.Tensor:
+    """[S, 1, 1, 1]: 0 for a screen with no hierarchy, whose objects are unknown, not absent."""
+    return tf.cast(batch["object_count"] > 0, tf.float32)[:, None, None, None]
+
+
 def _l1(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
     """Between centres and sizes, as in DETR."""
     a, b = (
@@ -50,13 +55,13 @@ def detr_loss(outputs: Tensors, batch: Tensors, totals: Tensors) -> tf.Tensor:
     """Class, L1 and GIoU, added up over the encoder's layers."""
     types, boxes = _truth_by_query(_assign(outputs, batch, class_weight=1.0), batch)
     matched = tf.reduce_sum(types, -1)
-    weights = tf.concat([types, NO_OBJECT_WEIGHT * (1 - matched[..., None])], -1)
+    weights = tf.concat([types, NO_OBJECT_WEIGHT * (1 - matched[..., None])], -1) * is_known(batch)
     class_loss = -tf.reduce_sum(weights * tf.nn.log_softmax(outputs["class_logits"]))
     unmatched = totals["screens"] * matched.shape[-1] - totals["objects"]
     box_loss = tf.reduce_sum(matched * _box_loss(outputs["boxes"], boxes))
-    return class_loss / (totals["objects"] + NO_OBJECT_WEIGHT * unmatched) + box_loss / tf.maximum(
-        totals["objects"], 1
-    )
+    return class_loss / tf.maximum(
+        totals["objects"] + NO_OBJECT_WEIGHT * unmatched, 1
+    ) + box_loss / tf.maximum(totals["objects"], 1)
 
 
 def free_past_edges(predicted: tf.Tensor, true: tf.Tensor) -> tf.Tensor:
@@ -69,7 +74,7 @@ def quality_loss(outputs: Tensors, batch: Tensors, totals: Tensors) -> tf.Tensor
     types, boxes = _truth_by_query(_assign(outputs, batch, class_weight=4.0), batch)
     predicted = free_past_edges(outputs["boxes"], boxes)
     quality = tf.stop_gradient(geometry.iou(predicted, boxes))  # 0 where unmatched
-    class_loss = tf.nn.sigmoid_cross_entropy_with_logits(
+    class_loss = is_known(batch) * tf.nn.sigmoid_cross_entropy_with_logits(
         types * tf.square(quality)[..., None], outputs["class_logits"]
     )
     # An object that nothing proposed is matched far away; dragging that query over is noise.

@@ -4,7 +4,7 @@ import itertools
 
 import tensorflow as tf
 
-from vut_tf.losses.detection import free_past_edges
+from vut_tf.losses.detection import free_past_edges, is_known
 from vut_tf.model import geometry
 from vut_tf.model.improved.detector import MAPS_OF_TYPE, TYPE_OF_MAP, proposed_boxes, rows_at
 from vut_tf.model.layer import Tensors
@@ -74,5 +74,5 @@ def proposal_loss(outputs: Tensors, batch: Tensors, totals: Tensors) -> tf.Tenso
     distance = tf.reduce_mean(tf.math.log1p(tf.abs(predicted - true) / scale), -1)
     error = tf.reduce_mean(1 - geometry.generalized_iou(predicted, true) + distance, -1)
 
-    total = tf.reduce_sum(focal) + _BOX_WEIGHT * tf.reduce_sum(real * error)
+    total = tf.reduce_sum(is_known(batch) * focal) + _BOX_WEIGHT * tf.reduce_sum(real * error)
     return total / tf.maximum(totals["objects"], 1)

@@ -26,9 +26,9 @@ def _columns(slots: Mapping[str, int]) -> Iterator[tuple[str, bool, slice]]:
 
 def counts(batch: Tensors, slots: Mapping[str, int]) -> Tensors:
     """What the losses are divided by, once it is summed over replicas."""
-    counted = {"screens": tf.ones_like(batch["extent"][:, 0])}
+    counted = {}
     if "object_count" in batch:
-        counted["objects"] = batch["object_count"]
+        counted = {"objects": batch["object_count"], "screens": batch["object_count"] > 0}
     for task, points, columns in _columns(slots):
         real = batch["command_target"] >= 0 if points else batch["answer"] != PAD
         counted[task] = real[:, columns]

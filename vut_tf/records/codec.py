@@ -1,6 +1,8 @@
 """A Screen as tf.train.Example bytes, and back. docs/data.md lists the features."""
 
+import dataclasses
 import itertools
+from typing import Any
 
 from vut_tf.errors import InputError
 from vut_tf.records.example import Example, read_features
@@ -8,11 +10,9 @@ from vut_tf.records.manifest import FORMAT_VERSION
 from vut_tf.screens import TYPES, Annotation, Node, Screen
 
 _TYPE_INDEX = {name: index for index, name in enumerate(TYPES)}
-# In the order of Node's fields.
-_NODE_PLACES = ("preorder", "postorder", "depth")
-_NODE_FLAGS = ("clickable", "in_clickable")
-_NODE_TEXTS = ("text", "description", "resource_id", "package")
+_NODE_FIELDS = {f.name: f for f in dataclasses.fields(Node) if f.name not in ("type", "box")}
 _ANNOTATION_TEXTS = ("task", "origin", "command")
+_NO_BOX = (0.0, 0.0, 0.0, 0.0)
 
 
 def encode(screen: Screen) -> bytes:
@@ -23,24 +23,31 @@ def encode(screen: Screen) -> bytes:
         "image/width": [screen.width],
         "image/height": [screen.height],
         "node/type": [_TYPE_INDEX[node.type] for node in nodes],
-        **{f"node/{f}": [int(getattr(n, f)) for n in nodes] for f in _NODE_PLACES + _NODE_FLAGS},
         "annotation/target": [annotation.target for annotation in annotations],
         "annotation/answer_count": [len(annotation.answers) for annotation in annotations],
     }
     texts = {
         "screen/name": [screen.name],
         "screen/app": [screen.app],
-        **{f"node/{f}": [getattr(node, f) for node in nodes] for f in _NODE_TEXTS},
         **{f"annotation/{f}": [getattr(a, f) for a in annotations] for f in _ANNOTATION_TEXTS},
         "annotation/answers": [answer for a in annotations for answer in a.answers],
     }
     example = Example()
     feature = example.features.feature
+    for name, field in _NODE_FIELDS.items():
+        values = [getattr(node, name) for node in nodes]
+        if field.type is str:
+            texts[f"node/{name}"] = values
+        else:
+            numbers[f"node/{name}"] = list(map(int, values))
     for name, values in numbers.items():
         feature[name].int64_list.value.extend(values)
     for name, strings in texts.items():
         feature[name].bytes_list.value.extend([text.encode(errors="replace") for text in strings])
     feature["node/box"].float_list.value.extend([side for node in nodes for side in node.box])
+    feature["annotation/box"].float_list.value.extend(
+        [side for annotation in annotations for side in annotation.box or _NO_BOX]
+    )
     feature["image/encoded"].bytes_list.value.append(screen.image)
     return example.SerializeToString(deterministic=True)
 
@@ -53,23 +60,27 @@ def with_image(record: bytes, image: bytes) -> bytes:
 
 
 def decode(record: bytes) -> Screen:
+    """A feature that an earlier version lacked takes its field's default."""
     features = read_features(record)
-    if features.get("format_version") != [FORMAT_VERSION]:
-        raise InputError(f"a record is not of format {FORMAT_VERSION}: run `vut prepare` again")
+    if features.get("format_version", [0])[0] not in range(1, FORMAT_VERSION + 1):
+        raise InputError(f"a record is not of format 1 to {FORMAT_VERSION}: upgrade vut-tf")
 
     def texts(name: str) -> list[str]:
         return [value.decode() for value in features[name]]
 
-    sides = features["node/box"]
-    nodes = map(
-        Node,
-        [TYPES[index] for index in features["node/type"]],
-        zip(sides[0::4], sides[1::4], sides[2::4], sides[3::4], strict=True),
-        *(features[f"node/{field}"] for field in _NODE_PLACES),
-        *(map(bool, features[f"node/{field}"]) for field in _NODE_FLAGS),
-        *(texts(f"node/{field}") for field in _NODE_TEXTS),
-    )
+    def boxes(name: str) -> list[Any]:
+        sides = features.get(name, [])
+        return list(zip(sides[0::4], sides[1::4], sides[2::4], sides[3::4], strict=True))
+
+    def column(field: Any) -> Any:
+        if (name := f"node/{field.name}") not in features:
+            return itertools.repeat(field.default)
+        return texts(name) if field.type is str else map(field.type, features[name])
+
+    types = [TYPES[index] for index in features["node/type"]]
+    nodes = map(Node, types, boxes("node/box"), *map(column, _NODE_FIELDS.values()))
     answers = iter(texts("annotation/answers"))
+    given_boxes = (None if box == _NO_BOX else box for box in boxes("annotation/box"))
     annotations = map(
         Annotation,
         texts("annotation/task"),
@@ -77,6 +88,7 @@ def decode(record: bytes) -> Screen:
         features["annotation/target"],
         texts("annotation/command"),
         [tuple(itertools.islice(answers, n)) for n in features["annotation/answer_count"]],
+        itertools.chain(given_boxes, itertools.repeat(None)),
     )
     return Screen(
         image=features["image/encoded"][0],

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 from vut_tf.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_FILE = "manifest.json"
 REJECTED_FILE = "rejected.jsonl"
 SPLITS = ("train", "validation", "test")  # from the least to the most strictly held out
@@ -17,6 +17,8 @@ class Shard:
     split: str
     screens: int
     annotations: dict[str, dict[str, int]]  # task -> origin -> count
+    size: int | None = None  # in bytes; version 1 did not say
+    has_hierarchies: bool = True
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,19 @@ class Manifest:
     types: dict[str, dict[str, int]] = field(default_factory=dict)  # type -> leaf and inner
     # release -> split -> how many screens it lists, and how many of them keep that split
     releases: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
+    packages: dict[str, list[str]] = field(default_factory=dict)  # split -> those of its apps
+    # The rows of splits.csv for apps with no screen; version 1 did not say.
+    screenless: dict[str, str] | None = None
+
+    @property
+    def splits(self) -> dict[str, str]:
+        """App -> split."""
+        with_screens = {app: split for split, apps in self.apps.items() for app in apps}
+        return (self.screenless or {}) | with_screens
+
+    def names_in(self, split: str) -> set[str]:
+        """All that a split's apps are known by: their folders and their packages."""
+        return {*self.apps[split], *self.packages.get(split, ())}
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=1) + "\n"
@@ -40,10 +55,10 @@ class Manifest:
     def from_json(cls, text: str | bytes) -> "Manifest":
         try:
             fields = json.loads(text)
-            if (version := fields.pop("format_version")) != FORMAT_VERSION:
+            if (version := fields.pop("format_version")) not in range(1, FORMAT_VERSION + 1):
                 raise InputError(
                     f"{MANIFEST_FILE} has format_version {version}, and this version of vut reads "
-                    f"{FORMAT_VERSION}: run `vut prepare` again"
+                    f"up to {FORMAT_VERSION}: upgrade vut-tf"
                 )
             fields["apps"] = {split: tuple(fields["apps"][split]) for split in SPLITS}
             fields["sources"] = tuple(fields["sources"])

@@ -1,10 +1,10 @@
-"""Screenshots and their view hierarchies, read from RICO, uiautomator and DroidBot files."""
+"""Screenshots and their view hierarchies, as capture tools and RICO save them."""
 
 from vut_tf.screens.folder import ScreenFiles, find_screens, pair_files
 from vut_tf.screens.geometry import SAME_BOX_IOU, clip, iou, node_at
 from vut_tf.screens.hierarchy import MAX_DEPTH, MAX_HIERARCHY_BYTES, MAX_NODES
 from vut_tf.screens.picture import MAX_PICTURE_BYTES, MAX_PIXELS
-from vut_tf.screens.reading import parse_screen, read_screen
+from vut_tf.screens.reading import read_screen
 from vut_tf.screens.screen import Annotation, Box, Node, Screen
 from vut_tf.screens.widget_types import TYPES
 
@@ -26,6 +26,5 @@ __all__ = [
     "iou",
     "node_at",
     "pair_files",
-    "parse_screen",
     "read_screen",
 ]

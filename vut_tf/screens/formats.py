@@ -1,103 +1,191 @@
-"""The three hierarchy formats, each read as a tree of the same views."""
+"""Every hierarchy format, each read as a tree of the same views."""
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from vut_tf.errors import InputError
+from vut_tf.errors import Rejected
 
-_RICO_SPACE = (1440, 2560)
+# A field of Node -> what the formats call it.
+_TEXTS = {
+    "text": ("text",),
+    "description": ("content-desc", "content_description", "accessibilityText"),
+    "resource_id": ("resource-id", "resource_id"),
+    "package": ("package",),
+    "hint": ("hint", "text-hint", "hintText"),
+}
+_FLAGS = {
+    "clickable": ("clickable",),
+    "password": ("password", "is_password"),
+    "enabled": ("enabled",),
+    "checkable": ("checkable",),
+    "checked": ("checked",),
+    "focusable": ("focusable",),
+    "long_clickable": ("long-clickable", "long_clickable"),
+    "scrollable": ("scrollable", "scrollable-vertical", "scrollable-horizontal"),
+}
+_FIELD_OF = {key: field for field, keys in (_TEXTS | _FLAGS).items() for key in keys}
+
 _NUMBER = re.compile(r"-?\d+")
+# A device's warnings may come first: XML is known by its tag, and JSON by starting a line.
+_START = re.compile(r"<\?xml|<hierarchy\b|<displays\b|^[ \t]*(<|\{\s*\"|\[\s*[{\[])", re.MULTILINE)
+_FAILED_DUMPS = {
+    "could not get idle state": "the screen never stood still; turn animations off, pause what "
+    "plays, and capture again",
+    "null root node": "no window was ready; wake and unlock the device, and capture again",
+    "dumped to": "this is only its message; pull the file that it names, or dump to /dev/tty",
+}
+_SEE_THROUGH = "OVERLAY"  # in a window's type
+_MAX_WINDOWS = 32
 
 
 class View(NamedTuple):
-    """One entry of a file, visible or not. JSON may hold null in place of any text."""
+    """One entry of a file, visible or not."""
 
     classes: Sequence[str]  # its own, then its ancestors where the file has them
     bounds: Sequence[float]
     visible: bool
-    clickable: bool
-    texts: tuple[Any, Any, Any, Any]  # text, description, resource id, package
+    attributes: Mapping[str, Any]  # as the format names them
     children: Sequence[Any]  # entries; None keeps the place of a missing one
-    pointer: str = ""  # RICO's own id for the view
+
+    def fields(self) -> dict[str, Any]:
+        """Those of Node's texts and flags that the entry gives."""
+        found: dict[str, Any] = {}
+        for key in sorted(self.attributes.keys() & _FIELD_OF.keys()):
+            field, value = _FIELD_OF[key], self.attributes[key]
+            if value is not None and not found.get(field):
+                found[field] = _text(value) if field in _TEXTS else value in (True, "true")
+        return found
+
+
+class Window(NamedTuple):
+    root: Any  # an entry
+    under: Sequence[Sequence[float]] = ()  # the bounds of the windows above it, where known
 
 
 class Tree(NamedTuple):
-    roots: Sequence[Any]  # one entry a window
+    windows: Sequence[Window]
     view: Callable[[Any], View]
-    space: tuple[int, int] | None = None  # what bounds are measured in, if not the picture
+    is_rico: bool = False
 
 
 def read_tree(text: str) -> Tree:
     """Tells the format from the content."""
-    text = text.strip()
-    if not text:
-        raise InputError("the hierarchy is empty")
-    if text.startswith("<"):
-        return _uiautomator(text)
-    match json.loads(text):
+    if not text.strip():
+        raise Rejected("the hierarchy is empty")
+    if start := _START.search(text):
+        text = text[start.start() :].lstrip()
+        if text.startswith("<"):
+            return _from_xml(text)
+        if tree := _from_json(json.JSONDecoder().raw_decode(text)[0]):
+            return tree
+    else:
+        for message, cure in _FAILED_DUMPS.items():
+            if message in text:
+                raise Rejected("uiautomator gave no hierarchy", f'it said "{message}": {cure}')
+    raise Rejected("the hierarchy is not a uiautomator, Appium, Maestro, DroidBot or RICO file")
+
+
+def _from_xml(text: str) -> Tree:
+    if "<!ENTITY" in text:
+        raise Rejected("the hierarchy is malformed", "it declares XML entities")
+    # Through adb, "UI hierchary dumped to: ..." follows the last tag.
+    root = ElementTree.fromstring(text[: text.rfind(">") + 1])
+    if root.tag == "AppiumAUT" or root.tag.startswith("XCUIElementType"):
+        raise Rejected("the hierarchy is an iOS page source", "only Android screens are known")
+    if root.tag != "displays":
+        roots = [root] if "bounds" in root.attrib else list(root)
+        return Tree([Window(element) for element in roots], _xml_view)
+
+    # `uiautomator dump --windows` has the top window first. A screenshot shows the first display.
+    windows: list[Window] = []
+    above: list[list[int]] = []
+    for window in root.findall("display[1]/window"):
+        if len(above) > _MAX_WINDOWS:
+            raise Rejected("the hierarchy has too many windows", f"the limit is {_MAX_WINDOWS}")
+        windows[:0] = [Window(top, tuple(above)) for top in window.findall("hierarchy/*")]
+        if _SEE_THROUGH not in window.get("type", ""):
+            above.append(_bounds(window.attrib))
+    return Tree(windows, _xml_view)
+
+
+def _from_json(document: Any) -> Tree | None:
+    match document:
         case {"views": views}:
             return _droidbot(views or [])
         case {"activity": {"root": root}}:
-            return Tree([root], _rico_view, _RICO_SPACE)
-    raise InputError("the hierarchy is not a uiautomator, DroidBot or RICO file")
+            return Tree([Window(root)], _rico_view, is_rico=True)
+        case {"attributes": dict()}:
+            return Tree([Window(root) for root in _maestro_roots(document)], _maestro_view)
+        case {"value": str(source)}:  # a WebDriver's reply
+            return read_tree(source)
+        case {"ancestors": _, "bounds": _}:
+            raise Rejected(
+                "the hierarchy is one of RICO's semantic annotations",
+                "they lack descriptions and what is visible; use the file of unique_uis.tar.gz",
+            )
+    return None
 
 
-def _uiautomator(text: str) -> Tree:
-    if "<!ENTITY" in text:
-        raise InputError("the hierarchy is malformed: it declares XML entities")
-    # Through adb, "UI hierchary dumped to: ..." follows the last tag.
-    return Tree(list(ElementTree.fromstring(text[: text.rfind(">") + 1])), _uiautomator_view)
+def _xml_view(element: ElementTree.Element) -> View:
+    attributes = element.attrib
+    classes = [attributes.get("class", element.tag)]
+    return View(classes, _bounds(attributes), _is_shown(attributes), attributes, list(element))
 
 
-def _uiautomator_view(element: ElementTree.Element) -> View:
-    get = element.attrib.get
-    return View(
-        classes=[get("class", "")],
-        bounds=[int(number) for number in _NUMBER.findall(get("bounds", "[0,0][0,0]"))],
-        visible=get("visible-to-user", "true") == "true",
-        clickable=get("clickable") == "true",
-        texts=(get("text"), get("content-desc"), get("resource-id"), get("package")),
-        children=list(element),
-    )
+def _maestro_roots(entry: dict[str, Any]) -> list[Any]:
+    """Maestro wraps the windows in entries that have no bounds."""
+    if entry["attributes"].get("bounds"):
+        return [entry]
+    return [root for child in entry.get("children") or () for root in _maestro_roots(child)]
+
+
+def _maestro_view(entry: dict[str, Any]) -> View:
+    attributes = entry | entry["attributes"]
+    classes, children = [attributes.get("class") or ""], entry.get("children") or ()
+    return View(classes, _bounds(attributes), _is_shown(attributes), attributes, children)
 
 
 def _rico_view(entry: dict[str, Any]) -> View:
     get = entry.get
-    description = get("content-desc")
-    if isinstance(description, list):
-        description = description[0] if description else None
-    return View(
-        classes=[get("class") or "", *(get("ancestors") or ())],
-        bounds=get("bounds") or (0, 0, 0, 0),
-        visible=bool(get("visible-to-user")),
-        clickable=bool(get("clickable")),
-        texts=(get("text"), description, get("resource-id"), get("package")),
-        children=get("children") or (),
-        pointer=get("pointer") or "",
-    )
+    classes = [get("class") or "", *(get("ancestors") or ())]
+    bounds = get("bounds") or (0, 0, 0, 0)
+    return View(classes, bounds, bool(get("visible-to-user")), entry, get("children") or ())
 
 
 def _droidbot(entries: list[dict[str, Any]]) -> Tree:
-    reached: set[int] = set()
+    parents: dict[int, tuple[int, int]] = {}
 
     def view(index: int) -> View:
-        if not 0 <= index < len(entries):
-            raise InputError(f"a node id points nowhere: child {index} of {len(entries)} views")
-        if index in reached:
-            raise InputError(f"the hierarchy is malformed: view {index} has two parents")
-        reached.add(index)
-        get = entries[index].get
-        top_left, bottom_right = get("bounds") or ((0, 0), (0, 0))
+        entry = entries[index]
+        children = entry.get("children") or ()
+        for place, child in enumerate(children):
+            if not 0 <= child < len(entries):
+                raise Rejected("a node id points nowhere", f"child {child} of {len(entries)} views")
+            if parents.setdefault(child, (index, place)) != (index, place) or child in roots:
+                raise Rejected("the hierarchy is malformed", f"view {child} has two parents")
+        top_left, bottom_right = entry.get("bounds") or ((0, 0), (0, 0))
+        visible = bool(entry.get("visible", True))
         return View(
-            classes=[get("class") or ""],
-            bounds=(*top_left, *bottom_right),
-            visible=bool(get("visible", True)),
-            clickable=bool(get("clickable")),
-            texts=(get("text"), get("content_description"), get("resource_id"), get("package")),
-            children=get("children") or (),
+            [entry.get("class") or ""], (*top_left, *bottom_right), visible, entry, children
         )
 
-    return Tree([i for i, entry in enumerate(entries) if entry.get("parent") in (None, -1)], view)
+    roots = {i for i, entry in enumerate(entries) if entry.get("parent") in (None, -1)}
+    return Tree([Window(index) for index in sorted(roots)], view)
+
+
+def _bounds(attributes: Mapping[str, str]) -> list[int]:
+    return [int(number) for number in _NUMBER.findall(attributes.get("bounds") or "[0,0][0,0]")]
+
+
+def _is_shown(attributes: Mapping[str, str]) -> bool:
+    return "false" not in (attributes.get("visible-to-user"), attributes.get("displayed"))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):  # RICO's descriptions
+        value = value[0] if value else None
+    # Android can cut an emoji in half, and UTF-8 cannot hold the half that is left.
+    return str(value).encode(errors="replace").decode() if value else ""

@@ -1,19 +1,25 @@
 """From a hierarchy file to its visible nodes, in the screenshot's pixels."""
 
-from dataclasses import dataclass
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from vut_tf.errors import InputError
-from vut_tf.screens.formats import Tree, View, read_tree
+from vut_tf.errors import Rejected
+from vut_tf.screens.covering import MOSTLY, covered_nodes, share_under
+from vut_tf.screens.formats import Tree, read_tree
+from vut_tf.screens.geometry import overlap
+from vut_tf.screens.scale import picture_in_units
 from vut_tf.screens.screen import Box, Node
 from vut_tf.screens.widget_types import type_of
 
 MAX_HIERARCHY_BYTES = 32 * 2**20
 MAX_NODES = 4096  # visible ones
 MAX_DEPTH = 256
-# A root may outreach its picture by a system bar that the screenshot leaves out, but no more.
-_MAX_ROOT_REACH = 1.25
+PASSWORD_MASK = "••••"
+
+_TOO_DEEP = "the hierarchy is nested too deeply", f"the limit is {MAX_DEPTH} levels"
 
 
 @dataclass(frozen=True)
@@ -26,72 +32,79 @@ class Hierarchy:
 
 
 def parse_hierarchy(hierarchy: bytes, width: int, height: int) -> Hierarchy:
-    """Reads any of the three formats, for a picture of the given size."""
+    """Reads any of the formats, for a picture of the given size."""
     if len(hierarchy) > MAX_HIERARCHY_BYTES:
-        raise InputError(
-            f"the hierarchy is too large: the limit is {MAX_HIERARCHY_BYTES >> 20} MiB"
+        limit = f"the limit is {MAX_HIERARCHY_BYTES >> 20} MiB"
+        raise Rejected("the hierarchy is too large", limit)
+    if hierarchy.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise Rejected(
+            "the hierarchy is UTF-16 text, as PowerShell's `>` saves it",
+            "get the file with `adb pull`, or save it as UTF-8",
         )
     try:
         walk = _Walk(read_tree(hierarchy.decode("utf-8-sig")), width, height)
     except UnicodeDecodeError as error:
-        raise InputError(f"the hierarchy is not UTF-8 text: see byte {error.start}") from None
+        raise Rejected("the hierarchy is not UTF-8 text", f"see byte {error.start}") from None
     except RecursionError:
-        raise _too_deep() from None
+        raise Rejected(*_TOO_DEEP) from None
     # A value of the wrong kind, anywhere in a user's JSON, surfaces as one of these.
-    except (ParseError, ValueError, TypeError, AttributeError, KeyError, OverflowError) as error:
-        raise InputError(f"the hierarchy is malformed: {error}") from None
+    except (ParseError, ValueError, TypeError, AttributeError, LookupError, ArithmeticError) as error:
+        raise Rejected("the hierarchy is malformed", f"{error!s:.200}") from None
     if not walk.nodes:
-        raise InputError("the hierarchy is empty: it has no visible node")
-    nodes = tuple(walk.nodes[index] for index in range(len(walk.nodes)))
-    return Hierarchy(nodes, walk.by_path, walk.by_pointer)
+        raise Rejected("the hierarchy is empty", "it has no visible node")
+    nodes = [walk.nodes[index] for index in range(len(walk.nodes))]
+    for index in covered_nodes(nodes, walk.drawer_layouts):
+        nodes[index] = replace(nodes[index], covered=True)
+    return Hierarchy(tuple(nodes), walk.by_path, walk.by_pointer)
 
 
 class _Walk:
     """One depth-first pass. An invisible view is dropped; its visible children move up."""
 
     def __init__(self, tree: Tree, width: int, height: int) -> None:
-        self.view = tree.view
-        self.size = (width, height)
-        self.space = tree.space or self.size
         self.nodes: dict[int, Node] = {}  # by pre-order, filled in post-order
         self.by_path: dict[str, int] = {}
         self.by_pointer: dict[str, int] = {}
-        for index, root in enumerate(tree.roots):
-            self._visit(root, str(index), level=0, depth=0, in_clickable=False)
+        self.drawer_layouts: list[int] = []
+        self._view, self._size = tree.view, (width, height)
+        roots = (tree.view(window.root) for window in tree.windows if window.root is not None)
+        shown = [r.bounds for r in roots if r.visible and overlap(r.bounds, (0, 0, 1e9, 1e9))]
+        self._space = picture_in_units(shown, self._size, tree.is_rico)
+        for index, window in enumerate(tree.windows):
+            self._covers = list(filter(None, map(self._box, window.under)))
+            self._visit(window.root, str(index), depth=0, in_clickable=False, secret="")
 
-    def _visit(self, entry: Any, path: str, level: int, depth: int, in_clickable: bool) -> None:
+    def _visit(self, entry: Any, path: str, depth: int, in_clickable: bool, secret: str) -> None:
         if entry is None:
             return
-        if level >= MAX_DEPTH:
-            raise _too_deep()
-        view = self.view(entry)
-        if level == 0:
-            self._check_root(view)
-        in_clickable = in_clickable or view.clickable
-        box = self._box(view) if view.visible else None
+        if path.count(".") >= MAX_DEPTH:
+            raise Rejected(*_TOO_DEEP)
+        view = self._view(entry)
+        fields = view.fields()
+        secret = _hide_password(fields, secret)
+        in_clickable = in_clickable or fields.get("clickable", False)
+        box = self._box(view.bounds) if view.visible else None
+        if box and self._covers and share_under(box, self._covers) >= MOSTLY:
+            box = None
         preorder = len(self.by_path)
         if box:
             if preorder == MAX_NODES:
-                raise InputError(f"the hierarchy has too many nodes: the limit is {MAX_NODES:,}")
+                raise Rejected("the hierarchy has too many nodes", f"the limit is {MAX_NODES:,}")
             self.by_path[path] = preorder
-            self.by_pointer.setdefault(view.pointer, preorder)
+            self.by_pointer.setdefault(view.attributes.get("pointer") or "", preorder)
+            if any(name.endswith("DrawerLayout") for name in view.classes):
+                self.drawer_layouts.append(preorder)
         for index, child in enumerate(view.children):
-            self._visit(child, f"{path}.{index}", level + 1, depth + bool(box), in_clickable)
+            self._visit(child, f"{path}.{index}", depth + bool(box), in_clickable, secret)
         if box:
             place = (preorder, len(self.nodes), depth)
-            self.nodes[preorder] = Node(
-                type_of(view.classes),
-                box,
-                *place,
-                view.clickable,
-                in_clickable,
-                *map(_text, view.texts),
-            )
+            kind = type_of(view.classes)
+            self.nodes[preorder] = Node(kind, box, *place, in_clickable=in_clickable, **fields)
 
-    def _box(self, view: View) -> Box | None:
-        """The part of a view that lies on the picture, if any."""
-        (width, height), (across, down) = self.size, self.space
-        left, top, right, bottom = view.bounds
+    def _box(self, bounds: Sequence[float]) -> Box | None:
+        """The part of some bounds that lies on the picture, if any."""
+        (width, height), (across, down) = self._size, self._space
+        left, top, right, bottom = bounds
         left, top, right, bottom = max(left, 0), max(top, 0), min(right, across), min(bottom, down)
         if not (left < right and top < bottom):
             return None
@@ -102,20 +115,14 @@ class _Walk:
             bottom * height / down,
         )
 
-    def _check_root(self, root: View) -> None:
-        _, _, right, bottom = root.bounds
-        across, down = self.space
-        if root.visible and max(right / across, bottom / down) > _MAX_ROOT_REACH:
-            raise InputError(
-                "the hierarchy is from another resolution or rotation: "
-                f"its root reaches to {right} x {bottom} on a screen of {across} x {down}"
-            )
 
-
-def _text(value: object) -> str:
-    """Android can cut an emoji in half, and UTF-8 cannot hold the half that is left."""
-    return str(value).encode(errors="replace").decode() if value else ""
-
-
-def _too_deep() -> InputError:
-    return InputError(f"the hierarchy is nested too deeply: the limit is {MAX_DEPTH} levels")
+def _hide_password(fields: dict[str, Any], secret: str) -> str:
+    """Masks a password, also where its field or a view inside repeats it, and returns it."""
+    if fields.get("password"):
+        if fields.get("text") == fields.get("hint"):  # an empty field shows its hint
+            fields["text"] = ""
+        secret = fields.get("text") or secret
+    for name in ("text", "description", "hint") if secret else ():
+        if secret in fields.get(name, ""):
+            fields[name] = PASSWORD_MASK
+    return secret

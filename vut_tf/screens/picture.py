@@ -1,38 +1,84 @@
-"""Checks that a screenshot is whole, of a sane size, and in a format that TensorFlow decodes."""
+"""A screenshot as the model takes it: whole, upright, of a sane size, and a JPEG or PNG."""
 
+import codecs
 import io
+from typing import NamedTuple
 
-from PIL import Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from vut_tf.errors import InputError
+from vut_tf.errors import Rejected
 
 MAX_PIXELS = 4096 * 8192  # an 8K display fits
 MAX_PICTURE_BYTES = 32 * 2**20
-_FORMATS = ("JPEG", "PNG")
-_PNG_END = b"IEND\xae\x42\x60\x82"
-_TOO_MANY_PIXELS = f"the picture has too many pixels: the limit is {MAX_PIXELS:,}"
+_SERVED = ("JPEG", "PNG")  # TF Serving decodes these
+_FORMATS = (*_SERVED, "WEBP", "BMP", "GIF", "TIFF", "AVIF")
+_PNG_START, _PNG_END = b"\x89PNG\r\n\x1a\n", b"IEND\xae\x42\x60\x82"
+_LONGEST_WARNING = 4096
+_TOO_MANY_PIXELS = "the picture has too many pixels", f"the limit is {MAX_PIXELS:,}"
+_CURE = "capture it with `adb exec-out screencap -p > screen.png`"
 
 
-def picture_size(image: bytes) -> tuple[int, int]:
-    """Width and height, once the whole picture is known to decode."""
-    if len(image) > MAX_PICTURE_BYTES:
-        raise InputError(f"the picture is too large: the limit is {MAX_PICTURE_BYTES >> 20} MiB")
+class Picture(NamedTuple):
+    encoded: bytes  # the file's own bytes, where they will do
+    width: int
+    height: int
+
+
+def parse_picture(raw: bytes) -> Picture:
+    if len(raw) > MAX_PICTURE_BYTES:
+        raise Rejected("the picture is too large", f"the limit is {MAX_PICTURE_BYTES >> 20} MiB")
+    # A device with several displays prints a warning before the picture.
+    if (start := raw.find(_PNG_START, 0, _LONGEST_WARNING)) > 0 and raw[:start].isascii():
+        raw = raw[start:]
     try:
-        picture = Image.open(io.BytesIO(image), formats=_FORMATS)
-        width, height = picture.size
-        if width * height > MAX_PIXELS:
-            raise InputError(f"{_TOO_MANY_PIXELS}, and it is {width} x {height}")
+        picture = Image.open(io.BytesIO(raw), formats=_FORMATS)
+        size = _checked_size(picture)
         if picture.format == "PNG":
             # Decoding skips the checksums and the ending that TensorFlow insists on.
-            Image.open(io.BytesIO(image), formats=_FORMATS).verify()
-            if _PNG_END not in image:
+            Image.open(io.BytesIO(raw), formats=_FORMATS).verify()
+            if _PNG_END not in raw:
                 raise OSError("its last bytes are missing")
+        is_upright = picture.getexif().get(ExifTags.Base.Orientation) not in range(2, 9)
+        if picture.format not in _SERVED or not is_upright:
+            return from_image(picture)
         picture.draft("L", (1, 1))  # a JPEG then reads every block but paints an eighth
         picture.load()
     except Image.DecompressionBombError:
-        raise InputError(_TOO_MANY_PIXELS) from None
+        raise Rejected(*_TOO_MANY_PIXELS) from None
     except UnidentifiedImageError:
-        raise InputError("the picture is not a JPEG or PNG image") from None
+        raise _not_a_picture(raw) from None
     except (OSError, SyntaxError, ValueError, IndexError) as error:
-        raise InputError(f"the picture is truncated or damaged: {error}") from None
-    return width, height
+        raise Rejected("the picture is truncated or damaged", error) from None
+    return Picture(raw, *size)
+
+
+def from_image(picture: Image.Image) -> Picture:
+    _checked_size(picture)
+    upright, file = ImageOps.exif_transpose(picture).convert("RGB"), io.BytesIO()
+    upright.save(file, "PNG", compress_level=1)
+    return Picture(file.getvalue(), *upright.size)
+
+
+def _checked_size(picture: Image.Image) -> tuple[int, int]:
+    if picture.width * picture.height > MAX_PIXELS:
+        raise Rejected(*_TOO_MANY_PIXELS)
+    if not picture.width * picture.height:
+        raise Rejected("the picture is empty")
+    return picture.size
+
+
+def _not_a_picture(raw: bytes) -> Rejected:
+    head = raw[:_LONGEST_WARNING]
+    if head.startswith(codecs.BOM_UTF16_LE) or (b"PNG" in head[:8] and b"\x89PNG" not in head):
+        return Rejected(
+            "the picture was saved as text, as PowerShell's `>` does",
+            f"{_CURE} in cmd.exe, or get the file with `adb pull`",
+        )
+    if b"\x89PNG\r\r" in head:
+        return Rejected("the picture's line ends were changed, as `adb shell` does", _CURE)
+    if not raw:
+        return Rejected("the picture is empty", "an app may forbid screenshots of this screen")
+    if head[4:8] == b"ftyp":
+        return Rejected("the picture is HEIC or a video", "save it as PNG or JPEG")
+    begins = f"it begins {head[:80].decode().strip()!r}" if head.isascii() else ""
+    return Rejected("the picture is not a JPEG, PNG or WebP image", begins)

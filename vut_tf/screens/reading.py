@@ -1,46 +1,85 @@
-"""A Screen from bytes, or from local files."""
+"""A Screen from files, or from what a notebook or an Appium driver holds."""
 
+import contextlib
 import os
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any
 
-from vut_tf.errors import InputError
+from PIL import Image
+
+from vut_tf import files
+from vut_tf.errors import InputError, Rejected
 from vut_tf.screens.hierarchy import MAX_HIERARCHY_BYTES, parse_hierarchy
-from vut_tf.screens.picture import MAX_PICTURE_BYTES, picture_size
-from vut_tf.screens.screen import Screen
+from vut_tf.screens.picture import MAX_PICTURE_BYTES, Picture, from_image, parse_picture
+from vut_tf.screens.screen import Node, Screen
+
+if TYPE_CHECKING:
+    import numpy as np
 
 # One byte past the limits is enough to refuse a file, however large it is.
 READ_LIMIT = max(MAX_PICTURE_BYTES, MAX_HIERARCHY_BYTES) + 1
+_LONGEST_PATH = 4096
 
-_Parsed = TypeVar("_Parsed")
-
-
-def parse_screen(image: bytes, hierarchy: bytes | None, name: str = "", app: str = "") -> Screen:
-    """Raises InputError with the cause if either part is damaged or past a limit."""
-    size = picture_size(image)
-    nodes = () if hierarchy is None else parse_hierarchy(hierarchy, *size).nodes
-    return Screen(image, *size, nodes, name, app)
+File = str | os.PathLike[str] | bytes  # a path, or a file's bytes
 
 
 def read_screen(
-    image_path: str | os.PathLike[str], hierarchy_path: str | os.PathLike[str] | None = None
+    image: "File | Image.Image | np.ndarray",
+    hierarchy: File | None = None,
+    name: str = "",
+    app: str = "",
 ) -> Screen:
-    """Like parse_screen, and an error names its file. The screen is named after its picture."""
-    screen = _parse_file(image_path, lambda raw: parse_screen(raw, None, Path(image_path).stem))
-    if hierarchy_path is None:
-        return screen
-    size = (screen.width, screen.height)
-    hierarchy = _parse_file(hierarchy_path, lambda raw: parse_hierarchy(raw, *size))
-    return replace(screen, nodes=hierarchy.nodes)
+    """`image` may also be a PIL image or a uint8 array [H, W, 3], and `hierarchy` a page source.
+
+    Raises InputError with the cause, and the file if there is one. The name defaults to its stem.
+    """
+    with _opened(image) as content:
+        picture = _picture(content)
+    nodes: tuple[Node, ...] = ()
+    if isinstance(hierarchy, str) and _is_source(hierarchy):
+        hierarchy = hierarchy.encode(errors="replace")
+    if hierarchy is not None:
+        with _opened(hierarchy) as content:
+            if not isinstance(content, bytes):
+                raise InputError(f"the hierarchy is of type {type(content).__name__}, not text")
+            nodes = parse_hierarchy(content, picture.width, picture.height).nodes
+    stem = Path(image).stem if isinstance(image, str | os.PathLike) else ""
+    return Screen(*picture, nodes, name or stem, app)
 
 
-def _parse_file(path: str | os.PathLike[str], parse: Callable[[bytes], _Parsed]) -> _Parsed:
+def _is_source(text: str) -> bool:
+    return not os.path.lexists(text) and (not text or any(mark in text for mark in "<{\n"))
+
+
+@contextlib.contextmanager
+def _opened(given: Any) -> Iterator[Any]:
+    """A path's bytes, with its name put before any fault found in them; all else as it is."""
+    if not isinstance(given, str | os.PathLike):
+        yield bytes(given) if isinstance(given, bytearray | memoryview) else given
+        return
+    path = os.fspath(given)
+    if len(path) > _LONGEST_PATH or "\0" in path:
+        raise InputError(f"{path[:20]!r}... is no path; if it is base64, decode it to bytes")
     try:
-        with open(path, "rb") as file:
-            return parse(file.read(READ_LIMIT))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except (InputError, ValueError) as error:  # open() refuses a NUL in the path
+        yield files.read(path, READ_LIMIT)
+    except Rejected as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _picture(content: Any) -> Picture:
+    if isinstance(content, bytes):
+        return parse_picture(content)
+    if isinstance(content, Image.Image):
+        return from_image(content)
+    if not hasattr(content, "__array__"):
+        kind = type(content).__name__
+        raise InputError(
+            f"the image is of type {kind}: give a path, bytes, a PIL image or an array"
+        )
+    pixels = content.__array__()
+    if pixels.dtype != "uint8" or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)):
+        raise InputError(
+            f"the image is {pixels.dtype} {pixels.shape}, not uint8 [height, width, 3]"
+        )
+    return from_image(Image.fromarray(pixels))

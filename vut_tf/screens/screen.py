@@ -22,6 +22,15 @@ class Node:
     description: str = ""
     resource_id: str = ""
     package: str = ""
+    hint: str = ""
+    password: bool = False  # its text is then masked
+    enabled: bool = True
+    checkable: bool = False
+    checked: bool = False
+    focusable: bool = False
+    long_clickable: bool = False
+    scrollable: bool = False
+    covered: bool = False  # behind an open drawer or the keyboard
 
     @property
     def is_leaf(self) -> bool:
@@ -35,11 +44,12 @@ class Annotation:
     target: int = -1  # an index into the screen's nodes; -1 for the whole screen
     command: str = ""
     answers: tuple[str, ...] = ()  # every reference; ("yes",) or ("no",) for a yes-or-no task
+    box: Box | None = None  # in the place of `target`, on a screen with no hierarchy
 
 
 @dataclass(frozen=True)
 class Screen:
-    image: bytes  # as encoded in its file
+    image: bytes  # an upright JPEG or PNG file
     width: int
     height: int
     nodes: tuple[Node, ...] = ()  # in pre-order; empty without a hierarchy

@@ -36,6 +36,7 @@ _SUBCLASSES = {
     "TableRow",
     "ListView": "ExpandableListView",
     "ProgressBar": "RatingBar",
+    "Switch": "SwitchCompat SwitchMaterial",
 }
 _TYPE_OF_CLASS = {
     name: kind for kind in TYPES for name in (kind, *_SUBCLASSES.get(kind, "").split())

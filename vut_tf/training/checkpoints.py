@@ -7,6 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from vut_tf import files
 from vut_tf.errors import InputError
 from vut_tf.evaluation.evaluate import overall
 from vut_tf.model.vut import Vut
@@ -39,10 +40,13 @@ class Progress:
 
 class Checkpoints:
     def __init__(self, run_folder: str) -> None:
-        self._folder = tf.io.gfile.join(run_folder, "checkpoints")
+        self._folder = files.join(run_folder, "checkpoints")
 
     def prefix(self, step: int) -> str:
-        return tf.io.gfile.join(self._folder, f"step-{step}")
+        return files.join(self._folder, f"step-{step}")
+
+    def paths(self) -> list[str]:
+        return [files.join(self._folder, name) for name in self._files()]
 
     def newest(self) -> Progress | None:
         """The progress saved with the newest whole checkpoint."""
@@ -57,8 +61,8 @@ class Checkpoints:
         self.vouch(progress)
 
     def vouch(self, progress: Progress) -> None:
-        with tf.io.gfile.GFile(f"{self.prefix(progress.step)}.json", "w") as file:
-            file.write(json.dumps({"format_version": FORMAT_VERSION, **asdict(progress)}))
+        saved = json.dumps({"format_version": FORMAT_VERSION, **asdict(progress)})
+        files.write(f"{self.prefix(progress.step)}.json", saved)
         self._prune(progress)
 
     def restore(self, step: int, model: Vut, optimizer: AdamW | None = None) -> None:
@@ -74,28 +78,26 @@ class Checkpoints:
     def _progress(self, step: int) -> Progress | None:
         path = f"{self.prefix(step)}.json"
         try:
-            with tf.io.gfile.GFile(path) as file:
-                saved = json.loads(file.read())
-        except (tf.errors.NotFoundError, json.JSONDecodeError):
+            saved = json.loads(files.read(path) if files.exists(path) else "")
+        except json.JSONDecodeError:
             return None  # cut off while it was being written
         if (version := saved.pop("format_version")) != FORMAT_VERSION:
             raise InputError(f"{path} has format_version {version}; upgrade vut-tf to read it")
         return Progress(**saved)
 
     def _files(self) -> dict[str, int]:
-        names = tf.io.gfile.listdir(self._folder) if tf.io.gfile.exists(self._folder) else []
+        names = files.names_in(self._folder)
         matches = (re.match(r"step-(\d+)(\.json|\.index|\.data-|_temp)", name) for name in names)
         return {match.string: int(match[1]) for match in matches if match}
 
     def _prune(self, progress: Progress) -> None:
-        files = self._files()
-        whole = [step for step in sorted(set(files.values())) if self._progress(step)]
+        steps = self._files()
+        whole = [step for step in sorted(set(steps.values())) if self._progress(step)]
         kept = {*whole[-_NEWEST_KEPT:], (progress.best or {}).get("step")}
         # The JSON goes first, so that it never vouches for tensors that are gone.
-        for name in sorted(files, key=lambda name: not name.endswith(".json")):
-            if files[name] not in kept:
-                path = tf.io.gfile.join(self._folder, name)
-                (tf.io.gfile.rmtree if tf.io.gfile.isdir(path) else tf.io.gfile.remove)(path)
+        for name in sorted(steps, key=lambda name: not name.endswith(".json")):
+            if steps[name] not in kept:
+                files.remove(files.join(self._folder, name))
 
 
 def _tensors(model: Vut, optimizer: AdamW | None) -> tf.train.Checkpoint:

@@ -16,6 +16,7 @@ from vut_tf.errors import InputError
 from vut_tf.inputs.file_errors import plain_file_errors
 from vut_tf.inputs.prepared import PreparedData
 from vut_tf.model.vut import Vut
+from vut_tf.outputs import check_writable
 from vut_tf.training import devices
 from vut_tf.training.checkpoints import Progress
 from vut_tf.training.monitor import Monitor
@@ -40,6 +41,8 @@ def train(
     parts = strategy.num_replicas_in_sync * preset.accumulation
     if preset.batch_size % parts:
         raise InputError(f"batch_size must be a multiple of replicas times accumulation, {parts}")
+    if devices.is_chief(strategy):
+        check_writable(output)
     run = plan_run(output, preset, data, init_from)
     preset, tokenizer = run.preset, run.tokenizer()
     progress = run.checkpoints.newest() or Progress()

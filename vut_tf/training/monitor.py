@@ -1,17 +1,22 @@
 """What a trainer watches: the progress bar, metrics.jsonl and TensorBoard."""
 
+import contextlib
 import json
 import statistics
 import time
+from collections.abc import Iterator
 
 import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
+from vut_tf import files
 from vut_tf.evaluation.evaluate import Scores
 from vut_tf.tasks import TASKS
 from vut_tf.training.checkpoints import Progress
 from vut_tf.training.run import Run
+
+_FLUSHES_A_FILE = 50
 
 
 class Monitor:
@@ -21,7 +26,8 @@ class Monitor:
         self._run, self._progress = run, progress
         self._steps: list[dict[str, float]] = []
         self._seconds = 0.0
-        self._board = tf.summary.create_file_writer(tf.io.gfile.join(run.folder, "tensorboard"))
+        self._board: tf.summary.SummaryWriter | None = None
+        self._flushes = 0
         self._bar = tqdm(total=run.preset.steps, initial=progress.step, unit="step", mininterval=2)
         self._write_metrics()  # drops the lines of steps that were lost, and will be run again
 
@@ -44,24 +50,36 @@ class Monitor:
         self._progress.metrics.append({"step": self._progress.step, **line})
         self._write_metrics()
         self._bar.set_postfix(loss=f"{line['loss']:.3f}", refresh=False)
-        with self._board.as_default(self._progress.step):
+        with self._events():
             for name, value in line.items():
                 tf.summary.scalar(name, value)
-        self._board.flush()
 
     def validated(self, scores: Scores, pictures: dict[str, np.ndarray]) -> None:
         self._progress.validations.append({"step": self._progress.step, "scores": scores})
-        with self._board.as_default(self._progress.step):
+        with self._events(ends_file=True):
             for task, figures in scores.items():
                 for figure, value in figures.items():
                     tf.summary.scalar(f"validation/{task}/{figure}", value)
             for task, picture in pictures.items():
                 tf.summary.image(f"predictions/{task}", picture[None])
-        self._board.flush()
 
     def close(self) -> None:
         self._bar.close()
-        self._board.close()
+        if self._board:
+            self._board.close()
+
+    @contextlib.contextmanager
+    def _events(self, ends_file: bool = False) -> Iterator[None]:
+        """A bucket can't append, so each flush uploads the whole event file. Files are kept short,
+        and pictures end one."""
+        folder = files.join(self._run.folder, "tensorboard")
+        self._board = self._board or tf.summary.create_file_writer(folder, max_queue=1000)
+        with self._board.as_default(self._progress.step):
+            yield
+        self._flushes += 1
+        if ends_file or self._flushes == _FLUSHES_A_FILE:
+            self._board.close()
+            self._board, self._flushes = None, 0
 
     def _write_metrics(self) -> None:
         # Whole each time, since a bucket cannot append.

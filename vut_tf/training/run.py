@@ -1,22 +1,24 @@
 """A run folder: what was trained, on what, and the model that came of it."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import tensorflow as tf
-
+from vut_tf import files
 from vut_tf.config import Preset, from_plain
 from vut_tf.errors import InputError
 from vut_tf.inputs.prepared import PreparedData
 from vut_tf.inputs.text import Tokenizer
 from vut_tf.model.vut import Vut
+from vut_tf.outputs import check_replaceable
 from vut_tf.tasks import TASKS
 from vut_tf.training.checkpoints import Checkpoints
 from vut_tf.training.schedule import Schedule
 
 FORMAT_VERSION = 1
+_OUR_RUN = re.compile(rb'\{\s*"format_version": \d+,\s*"preset": \{')
 _FREE_TO_CHANGE = ("accumulation", "checkpoint_every", "log_every", "steps_per_call")
 
 
@@ -26,7 +28,7 @@ class Run:
     preset: Preset
     pieces: list[str]  # the vocabulary
     data: dict[str, Any]  # folder, fingerprint, sources, counts and origins
-    training_apps: list[str]  # inherited ones too
+    training_apps: list[str]  # by name and by package; inherited ones too
     inherited_tasks: list[str]
     init_from: str | None = None
 
@@ -35,6 +37,16 @@ class Run:
         """A run counts from its first checkpoint: before that there is nothing to lose."""
         return Checkpoints(folder).newest() is not None
 
+    @staticmethod
+    def check_output(folder: str) -> None:
+        """Fails if a file that a run would write is somebody else's."""
+        path = files.join(folder, "run.json")
+        check_replaceable(path, "train", _OUR_RUN.match)
+        if not (files.exists(path) and files.size(path)):  # it is the first that a run writes
+            others = [files.join(folder, name) for name in ("vocabulary.txt", "metrics.jsonl")]
+            for other in [*others, *Checkpoints(folder).paths()]:
+                check_replaceable(other, "train", lambda _: False)
+
     @classmethod
     def open(cls, folder: str) -> "Run":
         if not cls.exists(folder):
@@ -42,7 +54,7 @@ class Run:
         try:
             fields = json.loads(_read(folder, "run.json"))
             pieces = _read(folder, "vocabulary.txt").split("\n")[:-1]
-        except (tf.errors.NotFoundError, ValueError) as error:
+        except (InputError, ValueError) as error:
             raise InputError(
                 f"{folder} lacks a whole run.json or vocabulary.txt: {error}"
             ) from None
@@ -52,15 +64,13 @@ class Run:
 
     def write(self) -> None:
         fields = {k: v for k, v in asdict(self).items() if k not in ("folder", "pieces")}
-        tf.io.gfile.makedirs(self.folder)
-        self.write_file("vocabulary.txt", "".join(f"{piece}\n" for piece in self.pieces))
         self.write_file(
             "run.json", json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=1)
         )
+        self.write_file("vocabulary.txt", "".join(f"{piece}\n" for piece in self.pieces))
 
     def write_file(self, name: str, text: str) -> None:
-        with tf.io.gfile.GFile(tf.io.gfile.join(self.folder, name), "w") as file:
-            file.write(text)
+        files.write(files.join(self.folder, name), text)
 
     @property
     def checkpoints(self) -> Checkpoints:
@@ -113,7 +123,7 @@ class Run:
             )
 
     def check_unseen(self, data: PreparedData, split: str) -> None:
-        seen = sorted(set(self.training_apps) & set(data.manifest.apps[split]))
+        seen = sorted(set(self.training_apps) & data.manifest.names_in(split))
         if seen and split != "train":
             raise InputError(
                 f"the {split} split of {data.folder} holds {len(seen)} app(s) that this model was "
@@ -132,5 +142,4 @@ def differences(old: Any, new: Any, name: str = "") -> Iterator[str]:
 
 
 def _read(folder: str, name: str) -> str:
-    with tf.io.gfile.GFile(tf.io.gfile.join(folder, name), "rb") as file:
-        return file.read().decode()
+    return files.read(files.join(folder, name)).decode()

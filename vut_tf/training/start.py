@@ -24,6 +24,7 @@ _SHAPELESS = ("canvases", "keep_aspect", "frozen_stages", "backbone_weights", "d
 
 def plan_run(folder: str, preset: Preset, data: PreparedData, init_from: str | None) -> Run:
     """The run that `folder` holds, if this is a repeat of its command; or a new one."""
+    Run.check_output(folder)
     preset = _with_data_only(preset, data)
     if Run.exists(folder):
         run = Run.open(folder)
@@ -50,7 +51,9 @@ def plan_run(folder: str, preset: Preset, data: PreparedData, init_from: str | N
             "origins": {task: dict(counts) for task, counts in data.origins("train").items()},
         },
         inherited_tasks=source.tasks if source else [],
-        training_apps=sorted({*manifest.apps["train"], *(source.training_apps if source else ())}),
+        training_apps=sorted(
+            {*manifest.names_in("train"), *(source.training_apps if source else ())}
+        ),
         init_from=init_from,
     )
     if preset.validations:

@@ -33,7 +33,7 @@ class Validator:
     def __call__(self, trained: Vut, step: int) -> tuple[Scores, dict[str, np.ndarray]]:
         """The scores, and for each task a picture of a few answers."""
         preset = self._run.preset
-        tasks = [task for task in self._run.tasks_at(step) if task in preset.tasks]
+        tasks = self._run.tasks_at(step)  # inherited ones are served too
         with tf.device("CPU:0"):
             model, vut = self._copy
             model.set_weights(trained.get_weights())

@@ -3,8 +3,9 @@
 import random
 import re
 
-from vut_beam.rules.wording import SYSTEM_BARS, is_identifier, spoken, words
+from vut_beam.rules.wording import is_identifier, spoken, words
 from vut_tf.screens import Annotation, Screen
+from vut_tf.screens.packages import is_system
 
 MAX_CAPTIONS = 8
 _MAX_WORDS = 6
@@ -26,7 +27,7 @@ def make_captions(screen: Screen, rng: random.Random) -> list[Annotation]:
             and caption not in texts  # that would teach only copying
             and not _SAYS_NOTHING.fullmatch(caption)
             and not is_identifier(node.description)
-            and node.package != SYSTEM_BARS
+            and not (node.covered or node.password or is_system(node.package))
             and index not in captioned
         ):
             nodes.setdefault(caption, index)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from vut_beam.rules import wording
 from vut_tf.screens import Node, Screen
+from vut_tf.screens.packages import is_system
 
 _KIND_OF_TYPE = {
     "CheckBox": "checkbox",
@@ -53,9 +54,11 @@ class Layout:
         self.of_kind: dict[str, list[Element]] = defaultdict(list)
         self._bearers: dict[str, list[Node]] = defaultdict(list)  # by their text's words
         for index, node in enumerate(screen.nodes):
+            if node.covered:
+                continue
             for name in {wording.words(node.text), wording.words(node.description)} - {""}:
                 self._bearers[name].append(node)
-            if node.package != wording.SYSTEM_BARS and (kind := self._kind(node)):
+            if not is_system(node.package) and (kind := self._kind(node)):
                 self.elements.append(self._element(index, node, kind))
                 self.of_kind[kind].append(self.elements[-1])
         self.look_counts = Counter(look for e in self.elements for look in set(e.looks))
@@ -74,7 +77,7 @@ class Layout:
                     taken.add(holders[-1].preorder)
                 text = next(texts, None)
             elif node.clickable and node.box[3] - node.box[1] < self.screen.height / 3:
-                holders.append(node)
+                holders += [] if node.covered else [node]
         return rows
 
     @cached_property

@@ -2,7 +2,6 @@
 
 import re
 
-SYSTEM_BARS = "com.android.systemui"
 _MAX_CHARACTERS = 300  # of a text; nobody quotes further into it
 
 # A word that is repeated is drawn more often.

@@ -1,41 +1,48 @@
 """What several sources share: pairs of files, lists of screens, and answers."""
 
+import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from vut_beam import files
-from vut_beam.rows import Place, Rejection
+from vut_beam.rows import Place, Rejection, Stored
 from vut_beam.splits import strictest
-from vut_tf.errors import InputError
+from vut_tf.errors import InputError, Rejected
+from vut_tf.records import MANIFEST_FILE, REJECTED_FILE
+from vut_tf.records.splits_file import SPLITS_FILE
 from vut_tf.screens import pair_files
+from vut_tf.screens.folder import is_hidden
 
 MAX_TEXT_LENGTH = 2000  # of an answer or a command
 RELEASED_SPLITS = {"train": "train", "dev": "validation", "test": "test"}
 
 
-def input_files(folder: str, output: str) -> list[str]:
-    """A folder's files, less those of an output folder inside it."""
-    ours = files.join(output, "")
-    return [p for p in files.list_files(folder) if not files.join(folder, p).startswith(ours)]
+def input_files(folder: str) -> dict[str, Stored]:
+    """A folder's files, less the reports of any prepared data inside it."""
+    names = {name for name in files.list_files(folder) if not is_hidden(name)}
+    for inner, _, name in [name.rpartition("/") for name in names]:
+        if inner and name == REJECTED_FILE:
+            names -= {posixpath.join(inner, report) for report in (MANIFEST_FILE, SPLITS_FILE)}
+    paths = {name: files.join(folder, name) for name in sorted(names)}
+    return {name: Stored(Place(path), path) for name, path in paths.items()}
 
 
-def whole_pairs(root: str, paths: Iterable[str]) -> Iterator[tuple[str, str, str] | Rejection]:
-    """Each screen's name, picture and hierarchy, or a rejection of the half that is there."""
-    for name, image, hierarchy in pair_files(paths):
-        if image and hierarchy:
-            yield name, image, hierarchy
-        elif image:
-            cause = "the picture has no hierarchy: no .xml or .json file of the same name"
-            yield Place(files.join(root, image)).reject(cause)
+def pictured(
+    stored: Mapping[str, Stored],
+) -> Iterator[tuple[str, Stored, Stored | None] | Rejection]:
+    """Each screen's name, picture and hierarchy, or a rejection of a hierarchy that is alone."""
+    for name, image, hierarchy in pair_files(stored):
+        if image:
+            yield name, stored[image], stored[hierarchy] if hierarchy else None
         elif hierarchy:
-            cause = "the hierarchy has no picture: no .jpg, .jpeg or .png file of the same name"
-            yield Place(files.join(root, hierarchy)).reject(cause)
+            alone = Rejected("the hierarchy has no picture", "no image file has the same name")
+            yield stored[hierarchy].place.reject(alone)
 
 
 def whole_number(cell: str) -> str:
     """One spelling of an id: pandas writes 7 as 7.0 once its column has a gap."""
     if not (match := re.fullmatch(r"0*([0-9]+)(\.0*)?", cell[:40])):
-        raise InputError(f"the row is malformed: {cell!r:.40} is not a whole number")
+        raise Rejected("the row is malformed", f"{cell!r:.40} is not a whole number")
     return match[1]
 
 
@@ -54,7 +61,7 @@ def read_screen_lists(folder: str, pattern: str) -> dict[str, str]:
 
 def listed_split(splits: dict[str, str], screen_id: str) -> str:
     if screen_id not in splits:
-        raise InputError(f"its screen is in none of the release's split lists: {screen_id:.40}")
+        raise Rejected("its screen is in none of the release's split lists", f"{screen_id:.40}")
     return splits[screen_id]
 
 
@@ -63,11 +70,11 @@ def sentences(texts: Iterable[object]) -> tuple[str, ...]:
     found = []
     for text in texts:
         if not isinstance(text, str):
-            raise InputError(f"its text is missing or not a string: {text!r:.40}")
+            raise Rejected("its text is missing or not a string", f"{text!r:.40}")
         if len(text) > MAX_TEXT_LENGTH:
-            raise InputError(f"its text is too long: the limit is {MAX_TEXT_LENGTH:,} characters")
+            raise Rejected("its text is too long", f"the limit is {MAX_TEXT_LENGTH:,} characters")
         if words := text.split():
             found.append(" ".join(words))
     if not found:
-        raise InputError("its text is empty")
+        raise Rejected("its text is empty")
     return tuple(found)

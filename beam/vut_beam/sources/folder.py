@@ -1,89 +1,118 @@
 """A team's own screens: APP/NAME pairs, with optional labels.jsonl and splits.csv."""
 
+import difflib
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from vut_beam import files
 from vut_beam.rows import Capture, Label, Place, Rejection, Target, folder_key
-from vut_beam.sources.common import input_files, sentences, whole_pairs
-from vut_beam.splits import split_named
-from vut_beam.tables import read_whole_table
-from vut_tf.errors import InputError
+from vut_beam.sources.common import input_files, pictured, sentences
+from vut_tf.errors import InputError, Rejected
+from vut_tf.records.splits_file import SPLITS_FILE, parse_splits
 from vut_tf.screens import Annotation
 from vut_tf.screens.folder import screen_name
 from vut_tf.tasks import LANGUAGE_TASKS, TASKS, Origin
 
 
-def find_captures(folder: str, output: str) -> Iterator[Capture | Rejection]:
-    for pair in whole_pairs(folder, input_files(folder, output)):
-        if isinstance(pair, Rejection):
-            yield pair
-            continue
-        name, image, hierarchy = pair[0], files.join(folder, pair[1]), files.join(folder, pair[2])
-        app, _, rest = name.partition("/")
-        if rest:
-            places = Place(image), Place(hierarchy)
-            yield Capture(folder_key(name), rest, app, image, hierarchy, *places)
-        else:
-            yield Place(image).reject("the screen has no app: put it in a folder, as APP/NAME")
+class ScreensFolder:
+    def __init__(self, path: str) -> None:
+        self._path, self._files = path, input_files(path)
+        self._screens = list(pictured(self._files))
+        names = [row[0] for row in self._screens if not isinstance(row, Rejection)]
+        self._apps = {name.partition("/")[0] for name in names if "/" in name}
+        self._prefix = ""
+        is_droidbot_output = any(name.startswith("states/state_") for name in self._files)
+        if not self._apps or (is_droidbot_output and self._apps == {"states"}):
+            app = screen_name(path.rpartition("/")[2])  # the folder is one app's own
+            self._apps, self._prefix = {app}, f"{app}/"
 
+    def captures(self) -> Iterator[Capture | Rejection]:
+        for row in self._screens:
+            if isinstance(row, Rejection):
+                yield row
+                continue
+            name, image, hierarchy = row
+            app, _, rest = (self._prefix + name).partition("/")
+            if rest:
+                yield Capture(folder_key(f"{app}/{rest}"), rest, app, image, hierarchy)
+            else:
+                loose = Rejected("the screen has no app", "put it in a folder, as APP/NAME")
+                yield image.place.reject(loose)
 
-def read_splits(folder: str) -> dict[str, str]:
-    """App -> split."""
-    splits: dict[str, str] = {}
+    def checked_splits(self, other_apps: Iterable[str]) -> dict[str, str]:
+        """App -> split. A row with no folder may be a misspelling of a folder with no row."""
+        splits = self._splits()
+        known = {app.casefold() for app in (*self._apps, *other_apps)}
+        listed = {app.casefold() for app in splits}
+        unlisted = sorted(app for app in self._apps if app.casefold() not in listed)
+        for app in splits if unlisted else ():
+            if app.casefold() not in known:
+                (nearest,) = difflib.get_close_matches(app, unlisted, n=1, cutoff=0)
+                raise InputError(
+                    f"{self._table(SPLITS_FILE)} names {app!r}, which is no app's folder, and "
+                    f"has no row for the folder {nearest!r}: correct that row, or remove it"
+                )
+        return splits
 
-    def add(_: Place, app: str, name: str) -> None:
-        split = split_named(name)
-        if not app:
-            raise InputError("the row is malformed: it names no app")
-        if splits.setdefault(screen_name(app), split) != split:
-            raise InputError(f"an app is in two splits: {app}")
+    def labels(self, origin: Origin) -> Iterator[Label | Rejection]:
+        if not (path := self._table("labels.jsonl")):
+            return
+        splits = self._splits()
+        for number, line in enumerate(io.StringIO(files.read_text(path), newline=None), start=1):
+            if line.strip():
+                place = Place(path, number)
+                try:
+                    row = {"origin": origin} | _json_object(line)
+                    yield _label(place, self._screen_of(row), row, splits)
+                except Rejected as error:
+                    yield place.reject(error)
 
-    if files.exists(path := files.join(folder, "splits.csv")):
-        read_whole_table(path, ("app", "split"), add)
-    return splits
+    def _screen_of(self, row: dict[str, Any]) -> str:
+        if not isinstance(screen := row.get("screen"), str):
+            raise Rejected("the line names no screen", '"screen" should be "APP/NAME"')
+        return self._prefix + screen_name(screen).removeprefix(self._prefix)
 
+    def _splits(self) -> dict[str, str]:
+        path = self._table(SPLITS_FILE)
+        return parse_splits(files.read_table_bytes(path), path) if path else {}
 
-def read_labels(folder: str, origin: Origin) -> Iterator[Label | Rejection]:
-    if not files.exists(path := files.join(folder, "labels.jsonl")):
-        return
-    splits = read_splits(folder)
-    for number, line in enumerate(io.StringIO(files.read_text(path), newline=None), start=1):
-        if line.strip():
-            place = Place(path, number)
-            try:
-                yield _label(place, {"origin": origin} | _json_object(line), splits)
-            except InputError as error:
-                yield place.reject(error)
+    def _table(self, name: str) -> str | None:
+        """The path of the one file of this name, in any letter case, if there is one."""
+        found = [path for path in self._files if path.rpartition("/")[2].lower() == name]
+        found.sort(key=lambda path: "/" in path)
+        if len(found) > 1 or (found and "/" in found[0]):
+            raise InputError(
+                f"{self._files[found[-1]].path} would not be read: move its rows into one "
+                f"{files.join(self._path, name)}"
+            )
+        return self._files[found[0]].path if found else None
 
 
 def _json_object(line: str) -> dict[str, Any]:
     try:
         row = json.loads(line)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"the line is not a JSON object: {getattr(error, 'msg', error)}") from None
+        raise Rejected("the line is not a JSON object", getattr(error, "msg", error)) from None
     if not isinstance(row, dict):
-        raise InputError(f"the line is not a JSON object: {line.strip():.40}")
+        raise Rejected("the line is not a JSON object", f"{line.strip():.40}")
     return {key.lower(): value for key, value in row.items() if value is not None}
 
 
-def _label(place: Place, row: dict[str, Any], splits: dict[str, str]) -> Label:
-    screen, origin, name = row.get("screen"), row["origin"], str(row.get("task")).strip().lower()
-    if not isinstance(screen, str):
-        raise InputError('the line names no screen: "screen" should be "APP/NAME"')
+def _label(place: Place, screen: str, row: dict[str, Any], splits: dict[str, str]) -> Label:
+    origin, name = row["origin"], str(row.get("task")).strip().lower()
     if name not in LANGUAGE_TASKS:
-        raise InputError(f"the task is unknown: {name:.40} is none of {', '.join(LANGUAGE_TASKS)}")
-    if origin not in ("human", "model"):
-        raise InputError(f"the origin is unknown: {origin!r:.40} is not human or model")
+        raise Rejected("the task is unknown", f"{name:.40} is none of {', '.join(LANGUAGE_TASKS)}")
+    if origin not in ("human", "model", "not stated"):
+        raise Rejected("the origin is unknown", f"{origin!r:.40} is not human or model")
 
     task = TASKS[name]
     if task.answer == "node":
         annotation = Annotation(name, origin, command=sentences([row.get("command")])[0])
     elif task.answer == "yes_no":
         if row.get(name) not in (True, False):
-            raise InputError(f'the answer is not true or false: "{name}" is {row.get(name)!r:.40}')
+            raise Rejected("the answer is not true or false", f'"{name}" is {row.get(name)!r:.40}')
         annotation = Annotation(name, origin, answers=("yes" if row[name] else "no",))
     else:
         answers = row.get("answers")
@@ -92,5 +121,5 @@ def _label(place: Place, row: dict[str, Any], splits: dict[str, str]) -> Label:
 
     has_target = task.targeted or task.answer == "node"
     target = Target("pixels", row.get("target")) if has_target else None
-    split = splits.get(screen_name(screen).partition("/")[0], "")
+    split = splits.get(screen.partition("/")[0], "")
     return Label(folder_key(screen), place, annotation, target, split)

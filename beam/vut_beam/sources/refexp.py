@@ -7,7 +7,8 @@ from google.protobuf.message import DecodeError
 from vut_beam import files
 from vut_beam.rows import Label, Place, Rejection, Target, rico_key
 from vut_beam.sources.common import RELEASED_SPLITS, sentences
-from vut_tf.errors import InputError
+from vut_beam.tfrecord import read_records
+from vut_tf.errors import InputError, Rejected
 from vut_tf.records.example import read_features
 from vut_tf.screens import Annotation
 
@@ -25,10 +26,12 @@ def read_labels(folder: str) -> Iterator[Label | Rejection]:
     for path in present:
         number = 0
         try:
-            for number, record in enumerate(files.read_records(path), start=1):
+            for number, record in enumerate(read_records(path), start=1):
                 yield _label(Place(path, number), record, paths[path])
         except ValueError:
-            yield Place(path, number + 1).reject("the file is damaged from this record on")
+            yield Place(path, number + 1).reject(
+                Rejected("the file is damaged from this record on")
+            )
 
 
 def _label(place: Place, record: bytes, split: str) -> Label | Rejection:
@@ -36,13 +39,13 @@ def _label(place: Place, record: bytes, split: str) -> Label | Rejection:
         features = read_features(record)
         index = int(features["image/ref_exp/label"][0])
         if not 0 <= index < len(features["image/object/bbox/xmin"]):
-            return place.reject(f"a node id points nowhere: object {index}")
+            raise Rejected("a node id points nowhere", f"object {index}")
         box = [features[f"image/object/bbox/{s}"][index] for s in ("xmin", "ymin", "xmax", "ymax")]
         (command,) = sentences([features["image/ref_exp/text"][0].decode()])
         key = rico_key(features["image/id"][0].decode())
         target = Target("fractions", tuple(map(float, box)))
-    except InputError as error:
+    except Rejected as error:
         return place.reject(error)
     except (DecodeError, LookupError, ValueError, AttributeError) as error:
-        return place.reject(f"the record is malformed: {error}")
+        return place.reject(Rejected("the record is malformed", error))
     return Label(key, place, Annotation("ground", "human", command=command), target, split)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from vut_beam import files
 from vut_beam.archive import unpack
 from vut_beam.rows import Capture, Place, Rejection, rico_key
-from vut_beam.sources.common import input_files, whole_number, whole_pairs
-from vut_beam.tables import read_whole_table
-from vut_tf.errors import InputError
+from vut_beam.sources.common import input_files, pictured, whole_number
+from vut_beam.tables import read_table
+from vut_tf.errors import InputError, Rejected
 
 
 def check(path: str) -> None:
@@ -20,20 +20,16 @@ def is_archive(path: str) -> bool:
     return path.lower().endswith((".tar", ".tar.gz", ".tgz"))
 
 
-def find_captures(root: str, output: str, scratch: str) -> Iterator[Capture | Rejection]:
-    if is_archive(root):
-        stored, refused = unpack(root, scratch)
-        yield from refused
-    else:
-        stored = {path: files.join(root, path) for path in input_files(root, output)}
-    for pair in whole_pairs(root, stored):
-        if isinstance(pair, Rejection):
-            yield pair
+def find_captures(root: str, scratch: str) -> Iterator[Capture | Rejection]:
+    stored, refused = unpack(root, scratch) if is_archive(root) else (input_files(root), [])
+    yield from refused
+    for row in pictured(stored):
+        if isinstance(row, Rejection):
+            yield row
             continue
-        _, image, hierarchy = pair
-        screen_id = posixpath.splitext(posixpath.basename(image))[0]
-        places = Place(files.join(root, image)), Place(files.join(root, hierarchy))
-        yield Capture(rico_key(screen_id), screen_id, "", stored[image], stored[hierarchy], *places)
+        _, image, hierarchy = row
+        screen_id = posixpath.splitext(posixpath.basename(image.place.file))[0]
+        yield Capture(rico_key(screen_id), screen_id, "", image, hierarchy)
 
 
 def read_apps(ui_details: str) -> dict[str, str]:
@@ -42,9 +38,11 @@ def read_apps(ui_details: str) -> dict[str, str]:
 
     def add(_: Place, screen_id: str, app: str) -> None:
         if not app:
-            raise InputError("the row is malformed: it names no app")
+            raise Rejected("the row is malformed", "it names no app")
         if apps.setdefault(whole_number(screen_id), app) != app:
-            raise InputError(f"a screen is in two apps: {screen_id}")
+            raise Rejected("a screen is in two apps", screen_id)
 
-    read_whole_table(ui_details, ("UI Number", "App Package Name"), add)
+    for row in read_table(ui_details, ("UI Number", "App Package Name"), add):
+        if row:  # skipping one could leak an app
+            raise InputError(f"{ui_details}, line {row.line}: {row.reason}: {row.detail}")
     return apps

@@ -21,4 +21,5 @@ def read_labels(folder: str) -> Iterator[Label | Rejection]:
         annotation = Annotation("summarize", "human", answers=sentences([summary]))
         return Label(rico_key(screen_id), place, annotation, None, listed_split(splits, screen_id))
 
-    return read_table(files.join(folder, "screen_summaries.csv"), ("screenId", "summary"), label)
+    path = files.join(folder, "screen_summaries.csv")
+    return read_table(path, ("screenId", "summary"), label, prose="summary")

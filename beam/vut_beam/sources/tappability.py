@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from vut_beam.rows import Label, Place, Rejection, Target, rico_key
 from vut_beam.sources.common import whole_number
-from vut_beam.splits import split_named
 from vut_beam.tables import read_table
-from vut_tf.errors import InputError
+from vut_tf.errors import Rejected
+from vut_tf.records.splits_file import split_named
 from vut_tf.screens import Annotation
 
 _ANSWERS = {"0": "yes", "1": "no"}  # the release's label 0 means tappable
@@ -28,7 +28,7 @@ def _screen_and_split(_: Place, screen_id: str, split: str) -> tuple[str, str]:
 def _label(place: Place, screen_id: str, pointer: str, label: str, split: str) -> Label:
     screen_id, label = whole_number(screen_id), whole_number(label)
     if label not in _ANSWERS:
-        raise InputError(f"the label is not 0 or 1: {label!r:.40}")
+        raise Rejected("the label is not 0 or 1", f"{label!r:.40}")
     annotation = Annotation("tappable", "human", answers=(_ANSWERS[label],))
     target = Target("pointer", pointer)
     return Label(rico_key(screen_id), place, annotation, target, split_named(split))

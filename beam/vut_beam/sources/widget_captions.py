@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from vut_beam import files
-from vut_beam.rows import ABSENT, Label, Place, Rejection, Target, rico_key
+from vut_beam.rows import Absent, Label, Place, Rejection, Target, rico_key
 from vut_beam.sources.common import listed_split, read_screen_lists, sentences, whole_number
 from vut_beam.tables import read_table
-from vut_tf.errors import InputError
 from vut_tf.screens import Annotation
 
 
@@ -18,8 +17,8 @@ def read_labels(folder: str) -> Iterator[Label | Rejection]:
     splits = dict(read_splits(folder))
 
     def label(place: Place, dataset: str, screen_id: str, node_id: str, captions: str) -> Label:
-        if dataset.lower() != "rico":  # the release also covers screens that were never published
-            raise InputError(f"{ABSENT}: {screen_id:.40} of data set {dataset:.40}")
+        if dataset.lower() == "nr":  # screens that were never published, whatever their ids
+            raise Absent(f"{screen_id} of the data set nr")
         screen_id = whole_number(screen_id)
         annotation = Annotation("caption", "human", answers=sentences(captions.split("|")))
         path = ".".join(["0", *node_id.split(".")[1:]])  # the first part stands for the root
@@ -28,4 +27,4 @@ def read_labels(folder: str) -> Iterator[Label | Rejection]:
         return Label(rico_key(screen_id), place, annotation, target, split)
 
     columns = ("datasetId", "screenId", "nodeId", "captions")
-    return read_table(files.join(folder, "widget_captions.csv"), columns, label)
+    return read_table(files.join(folder, "widget_captions.csv"), columns, label, "captions")

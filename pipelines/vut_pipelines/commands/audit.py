@@ -2,29 +2,32 @@
 
 import argparse
 import json
+import re
 import sys
 from collections import Counter
-from dataclasses import asdict, replace
-from pathlib import Path
+from dataclasses import asdict
 from typing import Any
 
 from tqdm import tqdm
 
-from vut_pipelines.audit_page import Thumbnail, render_page, thumbnail
+from vut_pipelines.pages import Thumbnail, has_title, render, thumbnail
+from vut_tf import files
 from vut_tf.audit import KINDS, Auditor, ScreenReport, worst_first
 from vut_tf.client import Vut
 from vut_tf.client.local import LocalBackend
 from vut_tf.errors import InputError
+from vut_tf.outputs import check_replaceable, check_writable
 from vut_tf.screens import ScreenFiles, find_screens, read_screen
 
 _FORMAT_VERSION = 1
+_OUR_REPORT = re.compile(rb'\{\s*"format_version": \d+,\s*"totals": \{\s*"screens"')
 _CARD_FIELDS = ("preset", "checkpoint_step", "tasks", "data", "scores", "audit_thresholds")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", required=True, help="the output of `vut export`")
     parser.add_argument("--screens", required=True, help="screenshots beside their hierarchies")
-    parser.add_argument("--output", required=True, type=Path, help="the report's folder")
+    parser.add_argument("--output", required=True, help="the report's folder")
     parser.add_argument(
         "--fail_on",
         type=_kinds,
@@ -37,30 +40,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    json_path, page_path = args.output / "report.json", args.output / "report.html"
-    screens = [
-        files
-        for files in find_screens(args.screens)
-        if files.image or Path(str(files.hierarchy)).resolve() != json_path.resolve()
-    ]
-    if not any(files.image for files in screens):
-        raise InputError(f"{args.screens}: no .png or .jpg screenshot is in this folder")
-    try:
-        args.output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{args.output}: {error.strerror}") from None
+    json_path, page_path = (files.join(args.output, f"report.{kind}") for kind in ("json", "html"))
+    check_writable(args.output)
+    check_replaceable(json_path, "audit", _OUR_REPORT.match)
+    check_replaceable(page_path, "audit", has_title("Screen audit"))
+    screens = find_screens(args.screens, without=[json_path])
+    if not any(screen.image for screen in screens):
+        raise InputError(f"{args.screens}: no screenshot is in this folder")
 
     backend = LocalBackend(args.model)
     card = backend.read_card()
     auditor = Auditor(Vut(backend), card)
     audited = [
-        _audit(auditor, files) for files in tqdm(screens, "audit", unit="screen", disable=None)
+        _audit(auditor, paths) for paths in tqdm(screens, "audit", unit="screen", disable=None)
     ]
     report = _report([found for found, _ in audited], card, auditor.kinds_off)
     thumbnails = {found.screen: picture for found, picture in audited}
 
-    json_path.write_text(json.dumps(report, indent=1) + "\n")
-    page_path.write_bytes(render_page(report, thumbnails).encode(errors="replace"))
+    files.write(page_path, render("audit_page.html", **report, thumbnails=thumbnails))
+    files.write(json_path, json.dumps(report, indent=1) + "\n")
     totals = ", ".join(f"{count} {name}" for name, count in report["totals"].items())
     print(f"{totals}\n{page_path}")
     failures = _failures(report, args.fail_on)
@@ -69,14 +67,14 @@ def run(args: argparse.Namespace) -> int:
     return int(bool(failures))
 
 
-def _audit(auditor: Auditor, files: ScreenFiles) -> tuple[ScreenReport, Thumbnail | None]:
+def _audit(auditor: Auditor, paths: ScreenFiles) -> tuple[ScreenReport, Thumbnail | None]:
     try:
-        if files.image is None:
+        if paths.image is None:
             raise InputError("its hierarchy has no screenshot beside it")
-        screen = replace(read_screen(files.image, files.hierarchy), name=files.name)
+        screen = read_screen(paths.image, paths.hierarchy, paths.name)
         return auditor.audit(screen), thumbnail(screen)
     except InputError as error:
-        return ScreenReport(files.name, "not checked", str(error)), None
+        return ScreenReport(paths.name, "not checked", str(error)), None
 
 
 def _report(screens: list[ScreenReport], card: dict[str, Any], off: list[str]) -> dict[str, Any]:

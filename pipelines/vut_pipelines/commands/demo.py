@@ -9,9 +9,11 @@ from pathlib import Path
 
 from vut_pipelines import cli
 from vut_pipelines.demo import draw_apps, split_of, write_screens
+from vut_tf import files
 from vut_tf.audit import KINDS
 from vut_tf.client import Vut
 from vut_tf.errors import InputError
+from vut_tf.outputs import check_replaceable, check_writable
 
 _APPS, _SCREENS_PER_APP = 63, 6
 _OUTPUTS = ("screens", "data", "run", "model", "answers.png", "faulty", "audit")
@@ -54,14 +56,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _claim(folder: Path) -> None:
-    taken = [name for name in _OUTPUTS if (folder / name).exists()]
-    if taken and not (folder / _MARKER).exists():
-        raise InputError(f"{folder / taken[0]} is not the demo's own; choose another --output")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / _MARKER).touch()
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}") from None
+    check_writable(str(folder))
+    if not (folder / _MARKER).exists():
+        for name in _OUTPUTS:
+            check_replaceable(str(folder / name), "demo", lambda _: False)
+    files.write(str(folder / _MARKER), b"")
 
 
 def _vut(command: str, capture: bool = False, **flags: object) -> str:

@@ -1,12 +1,13 @@
 """`vut inspect`: one HTML page about prepared data."""
 
 import argparse
-import itertools
 import posixpath
 
 from vut_pipelines.inspect_page import render_page, sample_plan
-from vut_tf.errors import InputError
-from vut_tf.records import MANIFEST_FILE, REJECTED_FILE, Manifest, decode
+from vut_pipelines.pages import has_title
+from vut_tf import files
+from vut_tf.outputs import check_replaceable, check_writable
+from vut_tf.records import REJECTED_FILE, SPLITS, decode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,29 +17,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import tensorflow as tf
+    from vut_tf.inputs.prepared import PreparedData
 
-    def path(name: str) -> str:
-        return posixpath.join(args.data, name)
-
-    if not tf.io.gfile.exists(path(MANIFEST_FILE)):
-        raise InputError(f"{args.data} has no {MANIFEST_FILE}: run `vut prepare` first")
-    try:
-        with tf.io.gfile.GFile(path(MANIFEST_FILE), "rb") as file:
-            manifest = Manifest.from_json(file.read())
-        samples = [
-            (shard.split, decode(record))
-            for shard, count in sample_plan(manifest.shards, args.samples)
-            for record in itertools.islice(
-                tf.data.TFRecordDataset(path(shard.path)).as_numpy_iterator(), count
-            )
-        ]
-        with tf.io.gfile.GFile(path(REJECTED_FILE), "rb") as rejected:
-            page = render_page(manifest, rejected, samples)
-        tf.io.gfile.makedirs(posixpath.dirname(args.output) or ".")
-        with tf.io.gfile.GFile(args.output, "wb") as file:
-            file.write(page.encode(errors="replace"))
-    except tf.errors.OpError as error:
-        raise InputError(error.message) from None
+    check_writable(posixpath.dirname(args.output) or ".")
+    check_replaceable(args.output, "inspect", has_title("Prepared data"))
+    data = PreparedData.open(args.data)
+    shards = [shard for split in SPLITS for shard in data.shards(split)]
+    samples = [
+        (shard.split, decode(record))
+        for shard, count in sample_plan(shards, args.samples)
+        for record in data.read(shard, count)
+    ]
+    rejected = files.read(files.join(args.data, REJECTED_FILE)).splitlines()
+    files.write(args.output, render_page(data.manifest, rejected, samples))
     print(f"Wrote {args.output}")
     return 0

@@ -2,28 +2,37 @@
 
 import argparse
 import contextlib
+import io
 import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from vut_pipelines import request_file
 from vut_pipelines.request_file import Failure, Request
-from vut_tf.client import Result, Vut, locate
-from vut_tf.drawing import draw_answer
+from vut_tf import files
+from vut_tf.client import Result, Vut
+from vut_tf.drawing import draw_answer, is_drawn_answer
 from vut_tf.errors import InputError
+from vut_tf.outputs import check_replaceable, check_writable
 from vut_tf.screens import Screen
 from vut_tf.tasks import LANGUAGE_TASKS, TASKS
+
+_PICTURE_NAME = re.compile(rf"\d{{4,}}-.*-({'|'.join(TASKS)})\.png")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", required=True, help="the output of `vut export`")
-    parser.add_argument("--draw", type=Path, metavar="DIR", help="save each answer as a picture")
+    parser.add_argument("--draw", metavar="DIR", help="save each answer as a picture")
     request_file.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     requests = request_file.read_requests(args)
+    if args.draw:
+        check_writable(args.draw)
+        for name in filter(_PICTURE_NAME.fullmatch, files.names_in(args.draw)):
+            check_replaceable(files.join(args.draw, name), "predict", is_drawn_answer)
     vut = Vut.load(args.model)
     failed = False
     for request, result in _answer_all(vut, requests):
@@ -73,12 +82,9 @@ def _answer_alone(vut: Vut, request: Request) -> Result:
         return {"error": f"{request.place}{error}"}
 
 
-def _draw(request: Request, result: Result, folder: Path) -> None:
-    screen, question = request.screen, request.question
-    target = locate(screen, question)[1] if TASKS[question.task].targeted else None
-    picture = draw_answer(screen, question.task, result, target, question.command)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        picture.save(folder / f"{request.line:04}-{screen.name[:60]}-{question.task}.png")
-    except OSError as error:
-        raise InputError(f"{folder}: can't save the picture: {error.strerror}") from None
+def _draw(request: Request, result: Result, folder: str) -> None:
+    screen, question, png = request.screen, request.question, io.BytesIO()
+    target = result["box"] if TASKS[question.task].targeted else None
+    draw_answer(screen, question.task, result, target, question.command).save(png, "PNG")
+    name = f"{request.line:04}-{screen.name[:60]}-{question.task}.png"
+    files.write(files.join(folder, name), png.getvalue())

@@ -13,7 +13,7 @@ from typing import Any
 from vut_pipelines.demo.canvas import HEIGHT, WIDTH, Canvas, Rect, Theme, View
 from vut_pipelines.demo.layouts import LAYOUTS
 from vut_pipelines.demo.topics import TOPICS
-from vut_tf.screens import Annotation, Screen, parse_screen
+from vut_tf.screens import Annotation, Screen, read_screen
 from vut_tf.tasks import TASKS
 
 # Real apps have dead buttons and hidden links too. Without some, the audit's thresholds would
@@ -102,7 +102,7 @@ def _draw(app: int, page: int, faults: Collection[str]) -> Drawn:
     hierarchy = ET.tostring(dump, "UTF-8", xml_declaration=True)
 
     name = f"{package}/{page:02}-{layout.__name__}"
-    screen = parse_screen(image.getvalue(), hierarchy, name, package)
+    screen = read_screen(image.getvalue(), hierarchy, name, package)
     notes = _annotations(views, summaries, [view for _, view in planted], rng)
     places = tuple((kind, view.box) for kind, view in planted)
     return Drawn(replace(screen, annotations=notes), hierarchy, split_of(app), places)

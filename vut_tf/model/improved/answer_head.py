@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+import tensorflow as tf
 from keras import ops
 
 from vut_tf.config import ModelConfig
@@ -46,17 +47,22 @@ class TextHead(Layer):
         self.joins = dense(1, "joins", stddev=0.02)
 
     def make_sayable(self, counts: Counter[int]) -> None:
-        """Makes the commonest of these pieces common. Those that already are keep their places;
-        the others take the empty places first, then those of the rarest that aren't counted."""
-        common, prior = self.common.numpy(), self.prior.numpy()
-        wanted = dict(counts.most_common(len(common)))
-        unwanted = [i for i, piece in enumerate(common) if piece != PAD and piece not in wanted]
-        free = [*np.flatnonzero(common == PAD), *reversed(unwanted)]
-        missing = [piece for piece in wanted if piece not in common]
-        for place, piece in zip(free, missing, strict=False):
-            common[place], prior[place] = piece, 0.5 * np.log(wanted[piece])
+        """Lists the common pieces, commonest first: these, and then those that were common before.
+        A piece that stays keeps what was learned about it."""
+        learned = dict(zip(self.common.numpy().astype(int), self.prior.numpy(), strict=True))
+        learned.pop(PAD, None)
+        counted = {piece: 0.5 * np.log(count) for piece, count in counts.most_common()}
+        priors = list((counted | learned).items())[: self.config.common_words]
+        common, prior = np.zeros(self.common.shape), self.prior.numpy()
+        common[: len(priors)], prior[: len(priors)] = zip(*priors, strict=True)
         self.common.assign(common)
         self.prior.assign(prior)
+
+    def for_decoding(self, nodes: Tensors) -> Tensors:
+        """Adds the `places` that hold a piece to copy. Empty ones would cost each step time."""
+        copyable = _copyable(nodes)
+        most = ops.maximum(ops.max(ops.sum(ops.cast(copyable, "int32"), -1)), 1)
+        return nodes | {"places": tf.argsort(-float32(copyable), stable=True)[:, :most]}
 
     def call(
         self, states: Tensor, said: Tensor, encoded: Tensors, nodes: Tensors, target: Tensor
@@ -78,11 +84,15 @@ class TextHead(Layer):
         saying = (self.say(states) - avoid) * scale
         say_logits = float32(ops.matmul(saying, ops.transpose(self.words(common)))) + self.prior
 
-        pieces = ops.reshape(nodes["text"], (screens, count * slots))
+        def at_places(x: Tensor) -> Tensor:
+            """[S, ..., N * slots] to [S, ..., P]."""
+            return tf.gather(x, nodes["places"], axis=-1, batch_dims=1) if "places" in nodes else x
+
+        pieces = at_places(ops.reshape(nodes["text"], (screens, count * slots)))
         vectors = self.words(pieces)  # [S, P, W]
         by_word = float32(node_scores((self.copy(states) - avoid) * scale, vectors))
         before = ops.pad(nodes["text"][..., :-1], ((0, 0), (0, 0), (0, 0), (1, 0)), "constant", -1)
-        follows = ops.reshape(before, (screens, 1, 1, -1)) == said[:, :, -steps:, None]
+        follows = at_places(ops.reshape(before, (screens, 1, 1, -1))) == said[:, :, -steps:, None]
         joins = float32(self.joins(vectors))[:, None, None, :, 0]  # "##ing" follows more surely
         by_word += float32(follows) * (3 + follow_gate + joins)
 
@@ -97,13 +107,15 @@ class TextHead(Layer):
             ops.stack([by_node, ops.ones_like(by_node), 0 * by_node + marked[:, :, None]], -1),
             ops.stack([ops.ones_like(anywhere), anywhere, 2 + on_target], -2),
         )
-        copyable = (nodes["text"] != PAD) & (nodes["text"] != UNKNOWN)
-        copyable &= nodes["mask"][..., None, None]
-        copy_logits = masked(
-            by_word + ops.reshape(by_place, (screens, questions, steps, count * slots)),
-            ops.reshape(copyable, (screens, 1, 1, -1)),
-        )
+        by_place = at_places(ops.reshape(by_place, (screens, questions, steps, count * slots)))
+        copy_logits = masked(by_word + by_place, at_places(_copyable(nodes))[:, None, None])
         return {
             "text_logits": ops.concatenate([masked(say_logits, common != PAD), copy_logits], -1),
             "candidates": ops.concatenate([ops.zeros_like(target[:, :1]) + common, pieces], -1),
         }
+
+
+def _copyable(nodes: Tensors) -> Tensor:
+    """[S, N * slots]"""
+    known = (nodes["text"] != PAD) & (nodes["text"] != UNKNOWN) & nodes["mask"][..., None, None]
+    return ops.reshape(known, (ops.shape(known)[0], -1))

@@ -33,6 +33,9 @@ class TextHead(Layer):
         super().__init__(config, "text_head")
         self.project = dense(config.vocabulary_size, "project", use_bias=False)
 
+    def for_decoding(self, nodes: Tensors) -> Tensors:
+        return nodes
+
     def call(
         self, states: Tensor, said: Tensor, encoded: Tensors, nodes: Tensors, target: Tensor
     ) -> Tensors:

@@ -1,8 +1,8 @@
-"""The audit's report as one HTML page, with its pictures inside and no script."""
+"""What the HTML pages share. Each is one file, with its pictures inside and no script."""
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jinja2
@@ -27,7 +27,7 @@ def thumbnail(screen: Screen) -> Thumbnail:
     return Thumbnail(url, screen.width, screen.height)
 
 
-def render_page(report: Mapping[str, Any], thumbnails: Mapping[str, Thumbnail | None]) -> str:
+def render(template: str, **values: Any) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("vut_pipelines", ""),
         autoescape=True,
@@ -35,4 +35,10 @@ def render_page(report: Mapping[str, Any], thumbnails: Mapping[str, Thumbnail | 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return templates.get_template("audit_page.html").render(report, thumbnails=thumbnails)
+    return templates.get_template(template).render(values)
+
+
+def has_title(title: str) -> Callable[[bytes], bool]:
+    """Knows a page of ours by its first bytes."""
+    marks = f'<link rel="icon" href="data:,">\n<title>{title}</title>'.encode()
+    return lambda head: marks in head.replace(b"\r", b"")

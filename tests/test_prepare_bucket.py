@@ -1,0 +1,107 @@
+"""`vut prepare` on a bucket, as Dataflow's workers use one."""
+
+import io
+import json
+import random
+import tarfile
+
+import pytest
+from apache_beam.io.gcp.gcsfilesystem import GCSFileSystem
+from bucket import Bucket
+from prepared import contents, prepare
+from screen_files import PAGE, picture, rico
+
+from vut_beam import archive
+
+# With no --runner a tar is unpacked on this machine. Naming one takes the path that Dataflow takes.
+RUNNER = "--runner=apache_beam.runners.portability.fn_api_runner.FnApiRunner"
+INPUTS = {"rico": "bucket://in/uis.tar", "ui_details": "bucket://in/ui_details.csv"}
+DATA = "bucket://out/data"
+
+
+@pytest.fixture(autouse=True)
+def empty_bucket():
+    yield
+    Bucket.objects.clear()
+    Bucket.requests.clear()
+    Bucket.dies_at = None
+
+
+def put_rico(screens):
+    image, hierarchy = picture(), rico(PAGE)
+    members = [(f"combined/{n}.{kind}", n) for n in range(screens) for kind in ("jpg", "json")]
+    random.Random(0).shuffle(members)  # as in RICO's own, a screen's files lie far apart
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w") as tar:
+        for name, n in members:
+            content = image + n.to_bytes(4) if name.endswith("jpg") else hierarchy
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    rows = "".join(f"{n},app{n // 7}\n" for n in range(screens))
+    Bucket.objects[INPUTS["rico"]] = file.getvalue()
+    Bucket.objects[INPUTS["ui_details"]] = f"UI Number,App Package Name\n{rows}".encode()
+
+
+def written():
+    return {path: raw for path, raw in Bucket.objects.items() if path.startswith(DATA)}
+
+
+@pytest.mark.slow
+def test_5000_screens_take_at_most_a_request_for_10_and_one_client(monkeypatch):
+    put_rico(5000)
+    # These screens are a fiftieth of RICO's size, and the packs shrink with them.
+    monkeypatch.setattr(archive, "PACK_BYTES", archive.PACK_BYTES // 50)
+    clients = Bucket.made["clients"]
+    assert prepare(DATA, RUNNER, **INPUTS) == 0
+    assert json.loads(Bucket.objects[f"{DATA}/manifest.json"])["rows"]["screens"]["kept"] == 5000
+    assert sum(kind == "upload" and "unpacked" in path for kind, path in Bucket.requests) >= 20
+    assert len(Bucket.requests) <= 500
+    assert Bucket.made["clients"] - clients <= 1 and hasattr(GCSFileSystem, "_gcsIO")
+
+
+@pytest.mark.parametrize("flags", [[RUNNER], []])
+def test_a_bucket_gets_the_bytes_that_a_disk_gets(tmp_path, flags):
+    put_rico(20)
+    assert prepare(DATA, *flags, **INPUTS) == prepare(tmp_path, **INPUTS) == 0
+    assert written() == {f"{DATA}/{name}": raw for name, raw in contents(tmp_path).items()}
+
+
+@pytest.mark.slow
+def test_a_kill_at_any_stage_and_a_rerun_give_the_same_records(monkeypatch):
+    monkeypatch.setattr(archive, "PACK_BYTES", 50_000)
+    put_rico(7)
+    assert prepare(DATA, RUNNER, **INPUTS) == 0
+    earlier = written()
+    put_rico(15)
+    start = dict(Bucket.objects)
+    Bucket.requests.clear()
+    assert prepare(DATA, RUNNER, "--overwrite", **INPUTS) == 0
+    expected, manifest = written(), f"{DATA}/manifest.json"
+    changes = [
+        i for i, (kind, _) in enumerate(Bucket.requests) if kind in ("upload", "copy", "delete")
+    ]
+    after_manifest = Bucket.requests[Bucket.requests.index(("upload", manifest)) :]
+    assert any(kind == "delete" and "unpacked" in path for kind, path in after_manifest)
+
+    for Bucket.dies_at in changes:
+        Bucket.objects.clear(), Bucket.objects.update(start), Bucket.requests.clear()
+        with pytest.raises(Exception, match="Killed"):
+            raise_on_failure(prepare(DATA, RUNNER, "--overwrite", **INPUTS))
+        if manifest in Bucket.objects:  # it never vouches for less than a whole job
+            whole = expected if Bucket.objects[manifest] == expected[manifest] else earlier
+            assert all(Bucket.objects[p] == raw for p, raw in whole.items() if "/." not in p)
+        Bucket.dies_at = None
+        assert prepare(DATA, RUNNER, "--overwrite", **INPUTS) == 0
+        assert {p: raw for p, raw in written().items() if ".vut-probe" not in p} == expected
+
+
+def raise_on_failure(exit_code):
+    """Beam wraps a failure to list as an OSError, which the command reports and survives."""
+    if exit_code:
+        raise RuntimeError("Killed")
+
+
+def test_a_file_that_is_not_there_is_a_plain_error(capsys):
+    put_rico(2)
+    assert prepare(DATA, **INPUTS | {"ui_details": "bucket://in/misspelt.csv"}) == 1
+    assert "bucket://in/misspelt.csv: no such file" in capsys.readouterr().err
