@@ -10,22 +10,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from vut_beam.rows import Label, folder_key
-from vut_beam.sources.folder import read_labels
+from vut_beam.sources.folder import ScreensFolder
 from vut_tf.audit.looks import LOOKS_KINDS, is_finding, labelled_cases
 from vut_tf.client import Vut
 from vut_tf.client.local import LocalBackend
-from vut_tf.screens import Screen, find_screens, node_at, read_screen
+from vut_tf.screens import Screen, find_screens, read_screen
+from vut_tf.screens.geometry import best_node
 
 
 def labelled_screens(folder: str, split: str) -> Iterator[Screen]:
     labels = defaultdict(list)
-    for label in read_labels(os.path.abspath(folder), origin="human"):
+    for label in ScreensFolder(os.path.abspath(folder)).labels("not stated"):
         if isinstance(label, Label) and (label.split, label.annotation.task) == (split, "tappable"):
             labels[label.key].append(label)
     for name, image, hierarchy in find_screens(folder):
         if image and hierarchy and (own := labels[folder_key(name)]):
             screen = read_screen(image, hierarchy)
-            notes = [replace(x.annotation, target=node_at(screen, x.target.value)) for x in own]
+            notes = [replace(x.annotation, target=best_node(screen, x.target.value)) for x in own]
             yield replace(screen, annotations=tuple(notes))
 
 

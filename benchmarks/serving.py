@@ -2,14 +2,17 @@
 
 import itertools
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from benchmarks import workload
 from benchmarks.timing import peak_megabytes, seconds_of_each
+from vut_tf.audit import Auditor
 from vut_tf.client import Question, Vut
-from vut_tf.screens import Screen
+from vut_tf.screens import Node, Screen
 
 CAPTIONS = 20
+_IDS = ("icon", "menu_button", "", "row_delete")
 
 
 def question(task: str, screen: Screen) -> Question:
@@ -39,6 +42,21 @@ def captions(model: str, repeats: int) -> dict:
     if together() != apart():  # also warms both up
         raise ValueError("Captions asked together differ from those asked apart.")
     return seconds_of_each({"together": together, "apart": apart}, repeats, warm_up=0)
+
+
+def audit(model: str, controls: list[int], repeats: int) -> dict:
+    """Every check, on screens that hold nothing but so many unlabelled controls."""
+    card = {"tasks": ["caption", "summarize", "tappable"]}
+    card |= {"audit_thresholds": {"looks_tappable": 0.9, "looks_untappable": 0.1}}
+    auditor, (screen,) = Auditor(Vut.load(model), card), workload.screens(1)
+
+    def control(i: int) -> Node:
+        left, top = 42 * (i % 25), 46 * (i // 25)
+        box, name = (left, top, left + 40, top + 44), _IDS[i % len(_IDS)]
+        return Node("ImageButton", box, i, i, 0, True, True, resource_id=name)
+
+    crowded = {n: replace(screen, nodes=tuple(map(control, range(n)))) for n in controls}
+    return seconds_of_each({n: partial(auditor.audit, crowded[n]) for n in controls}, repeats, 1)
 
 
 def _caller(vut: Vut, task: str) -> Callable[[], object]:

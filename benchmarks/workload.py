@@ -33,7 +33,7 @@ def _enlarged(screen: Screen) -> Screen:
 
 def write_data(folder: Path, shown: list[Screen]) -> str:
     """A prepared folder whose training split is these screens."""
-    from vut_beam.files import write_records  # not at the top: it would weigh on `serving`'s memory
+    from vut_beam.tfrecord import write_records  # at the top, it would add to `serving`'s memory
 
     folder.mkdir()
     write_records(str(folder / "train.tfrecord"), map(records.encode, shown))

@@ -88,7 +88,10 @@ class Bucket(FileSystem):
     def join(self, folder, *names):
         return "/".join([folder.rstrip("/"), *names])
 
-    mkdirs = copy = last_updated = checksum = metadata = None
+    def metadata(self, path):
+        return FileMetadata(path, self.size(path))
+
+    mkdirs = copy = last_updated = checksum = None
 
 
 class _Upload(io.BytesIO):

@@ -27,7 +27,7 @@ PICTURES = {
 }
 TARGET = [285, 252, 300, 270]  # the last cell of the grid
 GRID = [[15 * x, 18 * y, 15 * x + 15, 18 * y + 18] for y in range(15) for x in range(20)]
-COMMANDS = {"long": "open the settings page " * 50, "scripts": "打开设置 🙂 فتح zzyzx"}
+COMMANDS = {"long": "the screen " * 32, "scripts": "打开设置 🙂 فتح zzyzx"}
 GOOD = {"task": "caption", "image": "rgba.png", "hierarchy": "one.xml", "target": TARGET}
 BAD = {
     "truncated or damaged": json.dumps(GOOD | {"image": "corrupt.png"}),

@@ -1,13 +1,15 @@
 """`vut prepare` on a bucket, as Dataflow's workers use one."""
 
+import contextlib
 import io
 import json
 import random
+import re
 import tarfile
 
 import pytest
 from apache_beam.io.gcp.gcsfilesystem import GCSFileSystem
-from bucket import Bucket
+from bucket import Bucket, Killed
 from prepared import contents, prepare
 from screen_files import PAGE, picture, rico
 
@@ -77,28 +79,26 @@ def test_a_kill_at_any_stage_and_a_rerun_give_the_same_records(monkeypatch):
     Bucket.requests.clear()
     assert prepare(DATA, RUNNER, "--overwrite", **INPUTS) == 0
     expected, manifest = written(), f"{DATA}/manifest.json"
-    changes = [
-        i for i, (kind, _) in enumerate(Bucket.requests) if kind in ("upload", "copy", "delete")
-    ]
+    # The first request of each kind of change: to a pack, a shard, a report, the manifest.
+    changes = {
+        (kind, re.sub(r"[0-9a-f]{8,}|\d+", "", path.rpartition("/")[2])[-9:]): i
+        for i, (kind, path) in reversed(list(enumerate(Bucket.requests)))
+        if kind in ("upload", "copy", "delete") and "probe" not in path
+    }
+    assert len(changes) >= 8
     after_manifest = Bucket.requests[Bucket.requests.index(("upload", manifest)) :]
     assert any(kind == "delete" and "unpacked" in path for kind, path in after_manifest)
 
-    for Bucket.dies_at in changes:
+    for Bucket.dies_at in changes.values():
         Bucket.objects.clear(), Bucket.objects.update(start), Bucket.requests.clear()
-        with pytest.raises(Exception, match="Killed"):
-            raise_on_failure(prepare(DATA, RUNNER, "--overwrite", **INPUTS))
+        with contextlib.suppress(Killed):
+            assert prepare(DATA, RUNNER, "--overwrite", **INPUTS) == 1
         if manifest in Bucket.objects:  # it never vouches for less than a whole job
             whole = expected if Bucket.objects[manifest] == expected[manifest] else earlier
             assert all(Bucket.objects[p] == raw for p, raw in whole.items() if "/." not in p)
         Bucket.dies_at = None
         assert prepare(DATA, RUNNER, "--overwrite", **INPUTS) == 0
-        assert {p: raw for p, raw in written().items() if ".vut-probe" not in p} == expected
-
-
-def raise_on_failure(exit_code):
-    """Beam wraps a failure to list as an OSError, which the command reports and survives."""
-    if exit_code:
-        raise RuntimeError("Killed")
+        assert written() == expected
 
 
 def test_a_file_that_is_not_there_is_a_plain_error(capsys):

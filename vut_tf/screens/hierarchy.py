@@ -48,7 +48,14 @@ def parse_hierarchy(hierarchy: bytes, width: int, height: int) -> Hierarchy:
     except RecursionError:
         raise Rejected(*_TOO_DEEP) from None
     # A value of the wrong kind, anywhere in a user's JSON, surfaces as one of these.
-    except (ParseError, ValueError, TypeError, AttributeError, LookupError, ArithmeticError) as error:
+    except (
+        ParseError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        LookupError,
+        ArithmeticError,
+    ) as error:
         raise Rejected("the hierarchy is malformed", f"{error!s:.200}") from None
     if not walk.nodes:
         raise Rejected("the hierarchy is empty", "it has no visible node")
