@@ -181,7 +181,7 @@ def test_many_questions_on_one_encoding_get_the_answers_of_few(call):
         for found, alone in zip(
             vut.ask(shown, asked)[-2:], vut.ask(shown, asked[-2:]), strict=True
         ):
-            assert found == pytest.approx(alone, abs=1e-4)
+            assert found.pop("box") == alone.pop("box") and found == pytest.approx(alone, abs=1e-4)
 
 
 def test_a_command_is_read_to_its_64th_piece_and_a_longer_one_is_refused(call):

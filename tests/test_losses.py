@@ -39,7 +39,7 @@ def test_set_loss_equals_detrs_in_numpy():
     expected = 0
     for layer in range(2):
         surprises, weights = [], []
-        for screen, count in enumerate(counts):
+        for screen, count in [(0, 4), (2, 6)]:  # a screen with no hierarchy teaches nothing
             chances, wanted = softmax(logits[screen, layer], -1), np.full(6, 21)
             cost = np.array(
                 [[box_cost(p, t) for p in predicted[screen, layer]] for t in true[screen]]
@@ -55,7 +55,7 @@ def test_set_loss_equals_detrs_in_numpy():
         class_logits=logits, class_scores=softmax(logits, -1)[..., :-1], boxes=predicted
     )
     batch = tensors(object_type=types, object_box=true, object_count=counts)
-    found = detr_loss(outputs, batch, tensors(screens=3.0, objects=10.0))
+    found = detr_loss(outputs, batch, tensors(screens=2.0, objects=10.0))
     assert float(found) == pytest.approx(expected, rel=1e-4)
 
 

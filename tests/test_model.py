@@ -109,11 +109,11 @@ def test_drafts_ignore_batch_mates():
 def test_an_answer_may_repeat_a_piece(monkeypatch):
     preset = miniature.preset(drafts=4)
     model, tokenizer = miniature.model(preset.model), miniature.tokenizer(preset.model)
-    wanted = [200, 201, 202, 200, 203, END]  # as "sign in or sign up"
+    wanted = [110, 111, 112, 110, 113, END]  # as "sign in or sign up"
 
     def sure_head(self, states, said, encoded, nodes, target):
-        logits = 50 * tf.one_hot(wanted[said.shape[2] - 1], 300) + 0 * states[..., :1]
-        return {"text_logits": logits, "candidates": 0 * target[:, :1] + tf.range(300)}
+        logits = 50 * tf.one_hot(wanted[said.shape[2] - 1], 120) + 0 * states[..., :1]
+        return {"text_logits": logits, "candidates": 0 * target[:, :1] + tf.range(120)}
 
     batch = miniature.batch(preset)
     context = fed(model.part(["context"]), batch)

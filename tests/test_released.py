@@ -15,7 +15,7 @@ from vut_tf.training.run import Run
 pytestmark = pytest.mark.slow
 
 SETTINGS = [
-    *("--data=data", "--preset=tiny", "--steps=4", "--set", "log_every=1", "validations=1"),
+    *("--data=data", "--preset=tiny", "--set", "log_every=1", "validations=1"),
     *("model.canvases=[[64,32]]", "model.frozen_stages=5", "model.backbone_weights=backbone"),
     *("model.width=8", "model.heads=2", "model.mlp_width=8", "model.queries=8"),
     *("model.neck_width=3", "model.word_width=8", "model.common_words=32"),
@@ -72,7 +72,7 @@ def test_its_records_hold_their_screens_and_labels():
 
 def test_its_half_finished_run_resumes():
     before = lines("half/metrics.jsonl")
-    assert main(["train", *SETTINGS, "--output=half"]) == 0
+    assert main(["train", *SETTINGS, "--steps=4", "--output=half"]) == 0
     after = lines("half/metrics.jsonl")
     assert after[:2] == before and [line["step"] for line in after] == [1, 2, 3, 4]
     assert np.isfinite(after[-1]["loss"])
@@ -88,7 +88,7 @@ def test_its_finished_run_scores_as_it_did(run, capsys):
 
 
 def test_its_finished_run_fine_tunes_and_exports_the_same_answers(capsys):
-    frozen = ["learning_rate=0", "backbone_rate=0", "validations=0", "--steps=1"]
+    frozen = ["learning_rate=0", "backbone_rate=0", "validations=0", "phases.0.steps=1"]
     assert main(["train", *SETTINGS, *frozen, "--init_from=run", "--output=tuned"]) == 0
     assert main(["export", "--run=run", "--data=data", "--output=model"]) == 0
     assert_holds(predicted("model/2", capsys), lines("answers.jsonl"))

@@ -65,7 +65,7 @@ class _StoreOnce(argparse.Action):
     def __call__(
         self, _: object, args: argparse.Namespace, value: object, flag: str | None = None
     ) -> None:
-        if self.given:
+        if self.given and value != getattr(args, self.dest):
             raise InputError(f"{flag} is given twice, and takes one value")
         if value == "":
             raise InputError(f"{flag} is empty")
