@@ -10,7 +10,7 @@ GARDEN_PYTHON ?= .venv-garden/bin/python
 PEERS := $(patsubst %/bin/python,%/.installed,\
 	$(filter .venv-detr/% .venv-garden/%,$(DETR_PYTHON) $(GARDEN_PYTHON)))
 
-.PHONY: help install demo test test-unit lint format benchmark
+.PHONY: help install demo test test-unit test-tpu lint format benchmark
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -25,6 +25,9 @@ test: $(INSTALLED) ## run every test
 
 test-unit: $(INSTALLED) ## run the tests that are not marked slow
 	$(PYTEST) -m "not slow" $(ARGS)
+
+test-tpu: .venv-tpu-test/.installed ## run TensorFlow's TPU graph rewrites; needs Linux, and no TPU
+	.venv-tpu-test/bin/pytest tests/tpu_rewrites.py $(ARGS)
 
 lint: $(INSTALLED) ## check style and types
 	$(BIN)/ruff check .
@@ -42,6 +45,14 @@ $(INSTALLED): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11 or newer: set PYTHON")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --disable-pip-version-check --requirement requirements.txt --editable .
+	touch $@
+
+# A TPU VM's packages, less the one that looks for chips.
+.venv-tpu-test/.installed: requirements-tpu.txt requirements.txt
+	$(PYTHON) -m venv --clear $(@D)
+	grep -v '^libtpu' requirements-tpu.txt > $(@D)/requirements.txt
+	grep -E '^(pytest|pytest-xdist|execnet|iniconfig|pluggy)==' requirements.txt >> $(@D)/requirements.txt
+	$(@D)/bin/pip install --disable-pip-version-check --no-deps --requirement $(@D)/requirements.txt --editable .
 	touch $@
 
 .venv-%/.installed: benchmarks/requirements-%.txt

@@ -13,6 +13,7 @@ from tensorflow.python.framework import kernels
 from vut_tf.inputs.text import PAD
 from vut_tf.losses.language import pointer_losses, text_losses
 from vut_tf.model import geometry
+from vut_tf.model.dropout import dropout, dropout_seed
 from vut_tf.screens import Annotation, Node
 from vut_tf.training.optimizer import AdamW
 from vut_tf.training.step import Step
@@ -34,6 +35,19 @@ def test_optimizer_equals_kerass_adamw():
         optimizer.apply([ours], [tf.constant(gradient)], [tf.constant(0.01)])
         peer.apply([tf.constant(gradient)], [theirs])
     np.testing.assert_allclose(ours, theirs, rtol=1e-5)
+
+
+def test_dropout_draws_each_element_apart_and_adds_no_short_axis():
+    @tf.function
+    def dropped():
+        with dropout_seed(tf.constant([1, 2])):
+            return dropout(tf.ones([4, 10_001]), 0.25)
+
+    kept = dropped().numpy() > 0  # a row for each byte of a random word
+    np.testing.assert_allclose(kept.mean(1), 0.75, atol=0.02)
+    np.testing.assert_allclose(np.corrcoef(kept), np.eye(4), atol=0.05)
+    made = [x for op in dropped.get_concrete_function().graph.get_operations() for x in op.outputs]
+    assert not [x for x in made if x.shape.rank > 1 and x.shape[-1] < 128]  # a TPU would pad it
 
 
 def test_a_head_that_a_step_does_not_use_gets_no_update():

@@ -28,6 +28,8 @@ def dropout(x: tf.Tensor, rate: float) -> tf.Tensor:
     # One random byte an element, not four: drawing them is most of dropout's cost on a CPU.
     size, threshold = tf.size(x), min(round(256 * rate), 255)
     words = tf.random.stateless_uniform([(size + 3) // 4], next(seeds), None, None, tf.uint32)
-    draws = tf.reshape(tf.reshape(tf.bitcast(words, tf.uint8), [-1])[:size], tf.shape(x))
+    # Each byte takes a turn at the top. A bitcast would make a last axis of 4, which a TPU pads.
+    turns = [words, *(tf.bitwise.left_shift(words, bits) for bits in (8, 16, 24))]
+    kept = tf.concat([turn >= threshold << 24 for turn in turns], 0)
     scale = tf.constant(256 / (256 - threshold), x.dtype)
-    return x * (tf.cast(draws >= threshold, x.dtype) * scale)
+    return x * (tf.cast(tf.reshape(kept[:size], tf.shape(x)), x.dtype) * scale)

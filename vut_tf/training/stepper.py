@@ -32,6 +32,7 @@ class Stepper:
         self._strategy = strategy
         self.functions = [
             self._function(
+                f"step_of_shape_{i}",
                 Step(model, optimizer, preset, shape.slots),
                 partial(
                     stream,
@@ -61,10 +62,9 @@ class Stepper:
             for shape, row in zip(shapes, np.asarray(rows).tolist(), strict=True)
         ]
 
-    def _function(self, step: Step, dataset: Callable) -> Callable:
+    def _function(self, name: str, step: Step, dataset: Callable) -> Callable:
         batches = iter(self._strategy.distribute_datasets_from_function(dataset))
 
-        @tf.function(autograph=False)
         def one_step(number: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
             before = tf.timestamp()
             with tf.control_dependencies([before]):
@@ -73,9 +73,11 @@ class Stepper:
                 wait = tf.cast(tf.timestamp() - before, tf.float32)
             results = self._strategy.run(step, (batch, number, rate))
             row = self._strategy.experimental_local_results(results)[0] | {"input_wait": wait}
-            return tf.stack([row.get(name, 0.0) for name in self.columns])
+            return tf.stack([row.get(column, 0.0) for column in self.columns])
 
-        return one_step
+        # A TPU cluster is named after its function, and `_many` puts them all in one graph.
+        one_step.__name__ = name
+        return tf.function(one_step, autograph=False)
 
     @tf.function(
         input_signature=[
