@@ -23,6 +23,7 @@ TRAINING_BATCH = 2
 KEEP_FREED_MEMORY = {
     "GLIBC_TUNABLES": f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={2**34}"
 }
+SHARD_COPIES = 16  # of the workload's screens, to make a shard as large as `vut prepare` does
 TPU_CORES = (8, 64)
 TPU_CORE_RATE = 100  # screens a second: an assumption, whose arithmetic is in docs/tpu.md
 
@@ -100,14 +101,18 @@ class Benchmark:
     def inputs(self) -> None:
         kilobytes = np.mean([len(screen.image) for screen in self.screens]) / 1e3
         print(f"Input pipeline of `paper`, from JPEGs of {kilobytes:.0f} KB:")
-        screens = 32 * self.repeats
-        rows = in_process("training.inputs", data=self.data, tpu_cores=TPU_CORES, screens=screens)
-        for task, cores, rate, before, after in rows:
+        shard = workload.write_data(self.scratch / "shard", self.screens * SHARD_COPIES)
+        rows = in_process("inputs.rates", shard=shard, tpu_cores=TPU_CORES, rounds=self.repeats)
+        for task, cores, rate, plain_rate, megabytes in rows:
             print(
                 f"  {task:<10} {cores:>2} TPU cores: {rate:.0f} screens/s a host core, "
                 f"so {math.ceil(cores * TPU_CORE_RATE / rate)} host cores; "
-                f"peak memory {before:,.0f} MB, and {after:,.0f} MB {screens:,} screens later"
+                f"{plain_rate:.0f} if all are decoded whole; peak memory {megabytes:,.0f} MB"
             )
+        self.ratios["inputs"] = round(median(row[2] / row[3] for row in rows), 3)
+        print(f"inputs: {self.ratios['inputs']:.2f} x the rate of decoding all whole")
+        for task, eighths in in_process("inputs.eighths_read", shard=shard).items():
+            print(f"  {task:<10} one of 8 hosts reads {eighths:.2f} eighths of a pass's bytes")
 
     def _export(self, preset: str, precision: str) -> str:
         recipe = {"preset": preset, "precision": precision}

@@ -50,11 +50,9 @@ class ExampleMaker:
             for name, x in tf.io.parse_single_example(serialized, FEATURES).items()
         }
         seeds = iter(tf.unstack(tf.random.split(seed, 3 + len(self.slots))))
-        picture = image.decode(record["image/encoded"])
-        size = tf.cast(tf.shape(picture)[1::-1], tf.float32)
+        example, size = self._picture(record["image/encoded"], next(seeds))
         boxes = box_fractions(tf.reshape(record["node/box"], [-1, 4]), size)
 
-        example = self._picture(picture, next(seeds))
         asked = {}
         for task, count in self.slots.items():
             if TASKS[task].answer == "objects":
@@ -65,17 +63,19 @@ class ExampleMaker:
             example |= self._language(record, boxes, asked, next(seeds))
         return example
 
-    def _picture(self, picture: tf.Tensor, seed: tf.Tensor) -> Example:
+    def _picture(self, encoded: tf.Tensor, seed: tf.Tensor) -> tuple[Example, tf.Tensor]:
+        """The model's picture, and the screenshot's width and height."""
         augmentation = self.preset.augmentation
         chance = tf.random.stateless_uniform([3], seed)
         # A third of the draws give the full size, which is what inference sees.
         scale = 1 - (1 - augmentation.min_scale) * tf.nn.relu(1.5 * chance[:2] - 0.5)
         scale = scale[0] if self.preset.model.keep_aspect else scale
+        picture, sides = image.decode_for(encoded, self.preset.model, self.canvas, scale)
         canvas, extent = image.fit(picture, self.preset.model, self.canvas, scale)
         if augmentation.recolor and self.preset.model.use_image:
             recolor = chance[2] < augmentation.recolor
             canvas = tf.cond(recolor, lambda: image.recolor(canvas, seed + 1), lambda: canvas)
-        return {"image": canvas, "extent": extent}
+        return {"image": canvas, "extent": extent}, tf.cast(sides[::-1], tf.float32)
 
     def _objects(self, types: tf.Tensor, boxes: tf.Tensor) -> Example:
         limit = self.preset.model.queries

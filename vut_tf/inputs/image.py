@@ -18,18 +18,58 @@ def fit(
     if not config.use_image:
         return tf.zeros((*canvas, 3), tf.uint8), tf.ones(2)
     original = tf.cast(tf.shape(picture)[:2], tf.float32)
-    wanted = original * tf.reduce_min(room / original) if config.keep_aspect else room
-    size = tf.clip_by_value(tf.round(wanted * scale), 1, room)
+    size = _fitted_size(original, config, canvas, scale)
     pixels = tf.cast(size, tf.int32)
     # Up to half size, bilinear sampling reads every pixel; the slower filter is for beyond that.
     resized = tf.cond(
         tf.reduce_any(original > 2 * size),
         lambda: tf.image.resize(picture, pixels, antialias=True),
-        lambda: tf.image.resize(picture, pixels),
+        lambda: _bilinear(picture, pixels),
     )
     rows = tf.reshape(tf.cast(resized + 0.5, tf.uint8), [pixels[0], -1])  # pads faster as rows
     padded = tf.pad(rows, [[0, canvas[0] - pixels[0]], [0, 3 * (canvas[1] - pixels[1])]])
     return tf.reshape(padded, (*canvas, 3)), (size / room)[::-1]
+
+
+def decode_for(
+    encoded: tf.Tensor, config: ModelConfig, canvas: tuple[int, int], scale: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """A picture to `fit` with these arguments, and the file's own height and width.
+
+    A JPEG that will shrink to about half or less is decoded at half size, which is much quicker.
+    Its pixels differ a little, so this is never done at the size that inference uses.
+    """
+
+    def whole() -> tuple[tf.Tensor, tf.Tensor]:
+        picture = decode(encoded)
+        return picture, tf.shape(picture)[:2]
+
+    def jpeg() -> tuple[tf.Tensor, tf.Tensor]:
+        sides = tf.image.extract_jpeg_shape(encoded)[:2]
+        original = tf.cast(sides, tf.float32)
+        roomy = original >= 1.75 * _fitted_size(original, config, canvas, scale)
+        halves = tf.reduce_all(roomy & (sides % 2 == 0))  # an odd side would shift the boxes
+        return tf.cond(halves, lambda: (tf.io.decode_jpeg(encoded, 3, ratio=2), sides), whole)
+
+    augmented = tf.reduce_any(scale < 1) | (canvas != config.canvases[0])
+    return tf.cond(augmented & tf.io.is_jpeg(encoded), jpeg, whole)
+
+
+def _bilinear(picture: tf.Tensor, pixels: tf.Tensor) -> tf.Tensor:
+    """The result is the same from floats, and quicker unless there are many more to cast."""
+    return tf.cond(
+        tf.size(picture) < 2 * 3 * tf.reduce_prod(pixels),
+        lambda: tf.image.resize(tf.cast(picture, tf.float32), pixels),
+        lambda: tf.image.resize(picture, pixels),
+    )
+
+
+def _fitted_size(
+    original: tf.Tensor, config: ModelConfig, canvas: tuple[int, int], scale: tf.Tensor | float
+) -> tf.Tensor:
+    room = tf.constant(canvas, tf.float32)
+    wanted = original * tf.reduce_min(room / original) if config.keep_aspect else room
+    return tf.clip_by_value(tf.round(wanted * scale), 1, room)
 
 
 def recolor(picture: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:

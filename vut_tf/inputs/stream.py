@@ -1,5 +1,6 @@
 """An endless, repeatable stream of training batches that can start at any batch."""
 
+import math
 import zlib
 from collections.abc import Mapping
 
@@ -7,10 +8,14 @@ import tensorflow as tf
 
 from vut_tf.config import Preset
 from vut_tf.inputs.examples import FEATURES, ExampleMaker, usable
+from vut_tf.inputs.lanes import Lanes
 from vut_tf.inputs.prepared import PreparedData
 from vut_tf.inputs.text import Tokenizer
 from vut_tf.records import Shard
 from vut_tf.tasks import TASKS
+
+# A batch mixes this many places in the data, and this many hosts can read without overlap.
+_MOST_LANES = 16
 
 
 def examples_in(shard: Shard, slots: Mapping[str, int], preset: Preset) -> int:
@@ -35,52 +40,55 @@ def stream(
     first_batch: int = 0,
     context: tf.distribute.InputContext | None = None,
 ) -> tf.data.Dataset:
-    """Batches for one worker's replicas. Together the workers cover one global batch, which
-    doesn't depend on their number: each reads all raw records and decodes only its own."""
+    """Batches for one host's replicas. Together the hosts cover one global batch, which doesn't
+    depend on their number: each lane fills a run of its rows, and a host reads its rows' lanes."""
     context = context or tf.distribute.InputContext()
     counts = {data.path(s): examples_in(s, slots, preset) for s in data.shards("train")}
-    paths = [path for path, count in counts.items() if count]
-    pass_length = sum(counts.values())
     seed = zlib.crc32(repr((preset.seed, sorted(slots.items()), canvas)).encode())
     task, *others = slots
     by_annotation = not others and slots[task] == 1 and TASKS[task].answer != "objects"
 
     @tf.autograph.experimental.do_not_convert
     def turns(serialized: tf.Tensor) -> tf.data.Dataset:
-        numbers = tf.constant([-1])
-        if by_annotation:
-            wanted = {name: FEATURES[name] for name in ("annotation/task", "annotation/origin")}
-            found = usable(tf.io.parse_single_example(serialized, wanted), task, preset)
-            numbers = tf.range(tf.math.count_nonzero(found, dtype=tf.int32))
+        wanted = {name: FEATURES[name] for name in ("annotation/task", "annotation/origin")}
+        found = usable(tf.io.parse_single_example(serialized, wanted), task, preset)
+        numbers = tf.range(tf.math.count_nonzero(found, dtype=tf.int32))
         return tf.data.Dataset.from_tensor_slices(numbers).map(lambda turn: (serialized, turn))
 
-    @tf.autograph.experimental.do_not_convert
-    def one_pass(number: tf.Tensor) -> tf.data.Dataset:
-        order = tf.random.experimental.stateless_shuffle(paths, tf.stack([number, seed]))
-        raw = tf.data.Dataset.from_tensor_slices(order).interleave(
-            tf.data.TFRecordDataset, cycle_length=16
-        )
-        return raw.flat_map(turns).shuffle(preset.shuffle_buffer, seed + number, False)
+    def read(path: tf.Tensor, first: tf.Tensor) -> tf.data.Dataset:
+        raw = tf.data.TFRecordDataset(path, buffer_size=0)  # unbuffered, a skip is a seek
+        if by_annotation:
+            return raw.flat_map(turns).skip(first)
+        return raw.skip(first).map(lambda serialized: (serialized, -1))
 
-    start = first_batch * preset.batch_size
+    size = preset.batch_size
+    lanes = Lanes(math.gcd(size, _MOST_LANES), counts, read, seed, preset.shuffle_buffer)
+    lane_rows, host_rows = size // lanes.count, size // context.num_input_pipelines
+    low = context.input_pipeline_id * host_rows
+    high = low + host_rows
+    ours = range(low // lane_rows, math.ceil(high / lane_rows))
+    rows_read = len(ours) * lane_rows  # more than `host_rows` where two hosts share a lane
+
+    def placed(number: tf.Tensor, raw: tuple) -> tuple:
+        row = ours.start * lane_rows + number % rows_read
+        return row, tf.stack([(first_batch + number // rows_read) * size + row, seed]), raw
+
     make = ExampleMaker(preset, tokenizer, slots, canvas)
-    share = context.get_per_replica_batch_size(preset.batch_size)
-    worker_share = preset.batch_size // context.num_input_pipelines
-
-    def is_ours(index: tf.Tensor, _: object) -> tf.Tensor:
-        return index % preset.batch_size // worker_share == context.input_pipeline_id
-
     return (
-        tf.data.Dataset.counter(start // pass_length)
-        .flat_map(one_pass)
-        .skip(start % pass_length)
-        .enumerate(start)
-        .filter(is_ours)
-        .map(
-            lambda index, raw: make(raw[0], raw[1], tf.stack([index, seed])),
-            num_parallel_calls=tf.data.AUTOTUNE,
+        tf.data.Dataset.range(ours.start, ours.stop)
+        .interleave(
+            lambda lane: lanes.examples(lane, first_batch * size),
+            cycle_length=len(ours),
+            block_length=lane_rows,
+            num_parallel_calls=len(ours),
         )
-        .batch(share, drop_remainder=True)
+        .enumerate()
+        .map(placed)
+        .filter(lambda row, *_: (row >= low) & (row < high))
+        .map(
+            lambda _, chance, raw: make(raw[0], raw[1], chance), num_parallel_calls=tf.data.AUTOTUNE
+        )
+        .batch(context.get_per_replica_batch_size(size), drop_remainder=True)
         .apply(tf.data.experimental.assert_cardinality(tf.data.INFINITE_CARDINALITY))
         .prefetch(2)
     )
