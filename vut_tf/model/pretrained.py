@@ -1,30 +1,67 @@
 """Public pretrained weights: an ImageNet ResNet from timm, and a BERT's word vectors."""
 
+import hashlib
 import os
 import re
 
 import huggingface_hub
 import numpy as np
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 
 from vut_tf.errors import InputError
 from vut_tf.model.resnet import ConvNorm, ResNet
 from vut_tf.model.word_vectors import WordVectors
+
+# The presets' sources. Any other is read at its newest revision.
+_REVISIONS = {
+    "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+    "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
+_SHA256 = {
+    "timm/resnet18.a1_in1k/model.safetensors":
+        "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+    "timm/resnet50.a1_in1k/model.safetensors":
+        "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+    "google-bert/bert-base-uncased/vocab.txt":
+        "07eced375cec144d27c900241f3e339478dec958f92fddbc551f295c992038a3",
+    "sentence-transformers/all-MiniLM-L6-v2/vocab.txt":
+        "07eced375cec144d27c900241f3e339478dec958f92fddbc551f295c992038a3",
+    "sentence-transformers/all-MiniLM-L6-v2/model.safetensors":
+        "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+}  # fmt: skip
 
 
 def fetch(source: str, name: str) -> str:
     """The local path of a file of a Hugging Face model, or of a folder that holds a copy."""
     if os.path.isfile(path := os.path.join(source, name)):
         return path
+    expected = _SHA256.get(f"{source}/{name}")
+    for afresh in (False, True):  # the cache may hold a damaged copy
+        try:
+            path = huggingface_hub.hf_hub_download(
+                source, name, revision=_REVISIONS.get(source), force_download=afresh
+            )
+        except Exception as error:  # each of the hub's transports has errors of its own
+            raise InputError(f"cannot get {name} of {source}: {error}") from None
+        with open(path, "rb") as file:
+            if expected in (None, hashlib.file_digest(file, "sha256").hexdigest()):
+                return path
+    raise InputError(f"{name} of {source} was downloaded, but its SHA-256 is not {expected}")
+
+
+def _tensors(source: str, ending: str = "") -> dict[str, np.ndarray]:
+    path = fetch(source, "model.safetensors")
     try:
-        return huggingface_hub.hf_hub_download(source, name)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot get {name} of {source}: {error}") from None
+        with safe_open(path, "numpy") as file:
+            return {name: file.get_tensor(name) for name in file.keys() if name.endswith(ending)}  # noqa: SIM118
+    except SafetensorError as error:
+        raise InputError(f"{path} is cut short or damaged: {error}") from None
 
 
 def load_backbone(backbone: ResNet, source: str) -> None:
-    with safe_open(fetch(source, "model.safetensors"), "numpy") as file:
-        stored = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    stored = _tensors(source)
     for name, conv in backbone.convolutions().items():
         kernel = stored.get(f"{name}.weight")
         if kernel is None or kernel.transpose(2, 3, 1, 0).shape != conv.kernel.shape:
@@ -45,9 +82,8 @@ def _fold(conv: ConvNorm, kernel: np.ndarray, *norm: np.ndarray) -> None:
 
 
 def load_word_vectors(words: WordVectors, source: str) -> None:
-    with safe_open(fetch(source, "model.safetensors"), "numpy") as file:
-        names = [name for name in file.keys() if name.endswith("word_embeddings.weight")]  # noqa: SIM118
-        table = file.get_tensor(names[0]).astype(np.float32) if names else np.zeros(0)
+    tables = _tensors(source, "word_embeddings.weight").values()
+    table = next(iter(tables), np.zeros(0)).astype(np.float32)
     if table.shape != words.table.shape:
         raise InputError(f"{source} has word vectors {table.shape}; the model needs "
                          f"{tuple(words.table.shape)}: set model.word_width")  # fmt: skip
