@@ -1,16 +1,19 @@
 """Serves an export on localhost through TF Serving's REST and gRPC Predict protocols.
 
 It is not the real binary, and shares no code with the client: gRPC goes through TF Serving's
-published stubs, and JSON is checked as strictly as its util/json_tensor.cc does.
+published stubs, and JSON is checked as strictly as its util/json_tensor.cc does. It keeps to the
+batch sizes of batching.config.
 """
 
 import base64
 import contextlib
 import functools
 import json
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import grpc
 import numpy as np
@@ -18,6 +21,7 @@ import tensorflow as tf
 import tensorflow_text  # noqa: F401
 from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 
+SERVING = Path(__file__).parents[1] / "pipelines" / "serving"
 _JSON_TYPES = {tf.string: (str,), tf.int32: (int,), tf.float32: (int, float)}
 _FIELDS = {
     tf.string: "string_val",
@@ -44,6 +48,25 @@ def serve(signatures):
         rpc.stop(None)
 
 
+def batching():
+    """The config's wrapped values, by name."""
+    text = (SERVING / "batching.config").read_text()
+    return {k: json.loads(v) for k, v in re.findall(r"(?m)^(\w+) { value: (\w+) }", text)}
+
+
+def _run(signature, inputs):
+    config, count = batching(), len(inputs["image_bytes"])
+    if count > (size := config["max_batch_size"]):
+        raise ValueError(f"Task size {count} is larger than maximum input batch size {size}")
+    if config.get("enable_large_batch_splitting"):
+        size = config["max_execution_batch_size"]
+    parts = [
+        signature(**{name: x[start : start + size] for name, x in inputs.items()})
+        for start in range(0, count, size)
+    ]
+    return {name: tf.concat([part[name] for part in parts], 0) for name in parts[0]}
+
+
 class _Grpc(prediction_service_pb2_grpc.PredictionServiceServicer):
     def __init__(self, signatures):
         self.signatures = signatures
@@ -53,7 +76,8 @@ class _Grpc(prediction_service_pb2_grpc.PredictionServiceServicer):
             context.abort(grpc.StatusCode.NOT_FOUND, "Servable not found for request")
         inputs = {name: tf.constant(tf.make_ndarray(x)) for name, x in request.inputs.items()}
         response = predict_pb2.PredictResponse(model_spec=request.model_spec)
-        for name, tensor in self.signatures[request.model_spec.signature_name](**inputs).items():
+        signature = self.signatures[request.model_spec.signature_name]
+        for name, tensor in _run(signature, inputs).items():
             output = response.outputs[name]
             output.dtype = tensor.dtype.as_datatype_enum
             output.tensor_shape.CopyFrom(tensor.shape.as_proto())
@@ -71,7 +95,8 @@ class _Rest(BaseHTTPRequestHandler):
         if self.path not in ("/v1/models/vut:predict", "/v1/models/vut/versions/1:predict"):
             return self._reply(404, {"error": "Servable not found for request"})
         try:
-            self._reply(200, {"predictions": self._predict(json.loads(body))})
+            request, _ = json.JSONDecoder().raw_decode(body.decode())  # what follows is ignored
+            self._reply(200, {"predictions": self._predict(request)})
         except (KeyError, ValueError) as error:
             self._reply(400, {"error": repr(error)})
 
@@ -84,7 +109,7 @@ class _Rest(BaseHTTPRequestHandler):
             name: tf.constant([_from_json(row[name], spec.dtype) for row in rows], spec.dtype)
             for name, spec in specs.items()
         }
-        outputs = {name: tensor.numpy() for name, tensor in signature(**inputs).items()}
+        outputs = {name: tensor.numpy() for name, tensor in _run(signature, inputs).items()}
         return [{name: x[row] for name, x in outputs.items()} for row in range(len(rows))]
 
     def _reply(self, status, body):

@@ -1,5 +1,6 @@
 """The remote clients and the docs' examples, against a stand-in server over a real export."""
 
+import inspect
 import json
 import re
 import shlex
@@ -7,18 +8,20 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from stand_in_server import serve
+from stand_in_server import SERVING, batching, serve
 from tensorflow_serving.apis import prediction_log_pb2
 
 from vut_pipelines.demo import draw_apps
 from vut_tf.client import Question, Vut, request_inputs, wire
 from vut_tf.client.local import LocalBackend, newest_version
+from vut_tf.client.rest import RestBackend
 from vut_tf.errors import InputError
 
 ROOT = Path(__file__).parents[1]
@@ -49,6 +52,11 @@ def run_example(addresses, tmp_path):
     """Runs a block of the docs beside the files that it names, at the stand-in's addresses."""
     (tmp_path / "screen.png").write_bytes(SCREEN.image)
     (tmp_path / "screen.xml").write_bytes(DRAWN.hierarchy)
+    lines = [
+        {"task": "summarize", "image": "screen.png", "hierarchy": "screen.xml"},
+        {"task": "ground", "image": "screen.png", "hierarchy": "screen.xml", "command": 'a \\ "b"'},
+    ]
+    (tmp_path / "requests.jsonl").write_text("\n".join(map(json.dumps, lines)))
 
     def run(interpreter, code):
         code = code.replace("localhost:8501", addresses[0]).replace("localhost:8500", addresses[1])
@@ -101,6 +109,34 @@ def test_a_wrong_name_and_a_silent_server_are_told_apart(connect):
             connect(address, timeout=2).summarize(SCREEN)
 
 
+@pytest.mark.parametrize("reply", [b"Content-Length: 99\r\n\r\n{", b'\r\n{"predictions": ['])
+def test_a_reply_that_is_cut_short_is_a_connection_error(reply):
+    def answer():
+        with server.accept()[0] as connection:
+            connection.sendall(b"HTTP/1.0 200 OK\r\n" + reply)
+            connection.shutdown(socket.SHUT_WR)
+            while connection.recv(2**16):
+                pass
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=answer, daemon=True).start()
+        with pytest.raises(ConnectionError, match="did not answer"):
+            Vut.rest(f"http://127.0.0.1:{server.getsockname()[1]}").summarize(SCREEN)
+
+
+def test_the_server_waits_longer_than_the_clients():
+    flag = re.search(r"--rest_api_timeout_in_ms=(\d+)", (SERVING / "compose.yaml").read_text())
+    assert int(flag[1]) > 1000 * inspect.signature(Vut.rest).parameters["timeout"].default
+
+
+@pytest.mark.slow
+def test_a_request_may_hold_more_instances_than_run_at_once(addresses):
+    count = batching().get("max_execution_batch_size", 8) + 1
+    inputs = {n: np.repeat(x, count, 0) for n, x in request_inputs("detect", SCREEN).items()}
+    outputs = RestBackend(f"http://{addresses[0]}", "vut", 60)("detect", inputs)
+    assert list(outputs["error"]) == [b""] * count
+
+
 @pytest.mark.slow
 def test_a_rest_url_may_name_a_version(addresses, backend):
     vut = Vut.rest(f"http://{addresses[0]}/v1/models/vut/versions/1")
@@ -111,13 +147,16 @@ def test_a_rest_url_may_name_a_version(addresses, backend):
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not on PATH")
 def test_the_docs_curl_examples(run_example, backend):
     vut = f'vut() {{ {shlex.quote(sys.executable)} -m vut_pipelines "$@"; }}\n'
-    grounded, detected = (
-        json.loads(run_example("bash", vut + block))["predictions"][0]
+    grounded, first, second, detected = (
+        json.loads(reply)["predictions"][0]
         for block in blocks_of_the_docs("sh", containing="curl")
+        for reply in run_example("bash", vut + block).splitlines()
     )
     local = Vut(backend)
     assert grounded["error"] == detected["error"] == ""
     assert grounded["node"][0] == local.ground(SCREEN, "open settings")["node"]
+    assert first["text"] == local.summarize(SCREEN)["text"]
+    assert second["node"][0] == local.ground(SCREEN, 'a \\ "b"')["node"]
     assert detected["type"] == [found["type"] for found in local.detect(SCREEN, 0)["objects"]]
 
 

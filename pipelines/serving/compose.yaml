@@ -7,6 +7,8 @@ services:
     command:
       - --enable_batching=true
       - --batching_parameters_file=/config/batching.config
+      # Above the clients' 60 s, so that the caller decides how long to wait. The default is 30 s.
+      - --rest_api_timeout_in_ms=300000
     volumes:
       - ${MODEL:?set MODEL to the absolute path of the export}:/models/vut:ro
       - ./batching.config:/config/batching.config:ro

@@ -1,6 +1,7 @@
 """TF Serving's REST protocol, in its row format."""
 
 import base64
+import http.client
 import json
 import urllib.error
 import urllib.request
@@ -41,7 +42,7 @@ class RestBackend:
                 reason = error.read().decode(errors="replace").strip()
             kind = InputError if error.code in (400, 404) else ConnectionError
             raise kind(f"{self._url} answered {error.code}: {reason}") from None
-        except OSError as error:
+        except (OSError, http.client.HTTPException, json.JSONDecodeError) as error:  # or cut short
             raise ConnectionError(f"{self._url} did not answer: {error}") from None
         return {name: _to_tensor([row[name] for row in rows]) for name in rows[0]}
 

@@ -1,4 +1,4 @@
-"""`vut request`: the REST body that asks TF Serving each request."""
+"""`vut request`: the REST body that asks TF Serving each request. Each needs a call of its own."""
 
 import argparse
 import json
