@@ -12,6 +12,7 @@ import replicas
 import tensorflow as tf
 
 from vut_tf.inputs.prepared import PreparedData
+from vut_tf.training import devices
 
 pytestmark = pytest.mark.slow
 
@@ -65,3 +66,8 @@ def test_the_replicas_held_different_numbers_of_boxes(results):
 @pytest.mark.parametrize("way", ["2 devices", "2 workers"])
 def test_a_run_stopped_by_sigterm_resumes_exactly(results, way):
     np.testing.assert_array_equal(results[way]["broken"], results[way]["unbroken"])
+
+
+def test_mirrored_says_when_it_finds_no_gpu(caplog):
+    devices.make_strategy("mirrored")
+    assert ("found no GPU" in caplog.text) == (not tf.config.list_logical_devices("GPU"))

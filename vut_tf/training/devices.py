@@ -1,10 +1,13 @@
 """The strategy that a run uses, and what depends on the hardware."""
 
+import logging
 from pathlib import Path
 
 import tensorflow as tf
 
 from vut_tf.config import Preset
+
+_log = logging.getLogger(__name__)
 
 
 def make_strategy(name: str | None = None, tpu: str | None = None) -> tf.distribute.Strategy:
@@ -17,7 +20,12 @@ def make_strategy(name: str | None = None, tpu: str | None = None) -> tf.distrib
     if name == "multi_worker":
         return tf.distribute.MultiWorkerMirroredStrategy()
     if name == "mirrored":
-        devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+        if not (devices := tf.config.list_logical_devices("GPU")):
+            _log.warning(
+                "--strategy=mirrored found no GPU, so it trains on the CPU. "
+                "Check `nvidia-smi`, and that the `gpu` extra is installed."
+            )
+            devices = tf.config.list_logical_devices("CPU")
         return tf.distribute.MirroredStrategy([device.name for device in devices])
     return tf.distribute.get_strategy()
 
