@@ -20,7 +20,7 @@ _MOST_LANES = 16
 
 def examples_in(shard: Shard, slots: Mapping[str, int], preset: Preset) -> int:
     """A pass gives each annotation a turn where there is one slot, and otherwise each screen."""
-    if any(TASKS[task].answer == "objects" for task in slots):
+    if shard.has_hierarchies and any(TASKS[task].answer == "objects" for task in slots):
         return shard.screens
     annotations = sum(
         count
