@@ -8,6 +8,8 @@ from vut_tf.inputs.text import END, PAD, Tokenizer
 from vut_tf.model.layer import Tensors, float32
 from vut_tf.model.vut import Vut
 
+_REPEAT = 0.1  # scales the chance of a piece that a draft already has: only a sure one repeats
+
 
 def piece_probabilities(outputs: Tensors, pieces: tf.Tensor | int) -> tf.Tensor:
     """[S, K, pieces] at the last step. A piece that several candidates stand for gets their sum."""
@@ -102,7 +104,12 @@ class _Choices:
         drafts = self._config.drafts
         if drafts == 1:
             return tf.gather(self.pieces, tf.argmax(chances, -1))
-        _, rows, length = tf.unstack(tf.shape(said))
+        screens, rows, length = tf.unstack(tf.shape(said))
+        starts = tf.size(self.pieces) * tf.reshape(tf.range(screens * rows), [screens, rows, 1])
+        used = tf.reshape(starts + self._place_of(said[..., 1:]), [-1, 1])
+        flat = tf.reshape(chances, [-1])
+        flat = tf.tensor_scatter_nd_update(flat, used, _REPEAT * tf.gather_nd(flat, used))
+        chances = tf.reshape(flat, tf.shape(chances))
         ladder = tf.cumsum(chances * tf.sqrt(chances), -1)  # a temperature of 2/3
         # The draws are fixed and evenly spread, so a question always gets the same answer.
         random = np.random.default_rng(0)
