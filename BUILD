@@ -48,15 +48,15 @@ py_binary(
 py_library(
     name = "test_support",
     testonly = True,
-    srcs = glob(["benchmarks/*.py", "tests/**/*.py"], exclude = ["tests/test_*.py"]),
+    srcs = glob(["benchmarks/*.py", "tests/**/*.py"], exclude = ["tests/**/test_*.py"]),
     data = glob(["*.md", "*.toml", "*.txt", "docs/**", "tests/**"], exclude = NOT_DATA),
     deps = [":vut_pipelines"],
 )
 
-# One target a file: tests/test_matcher.py is //:test_matcher.
+# One target a file: tests/losses/test_matcher.py is //:test_matcher.
 [
     py_test(
-        name = path[len("tests/"):-len(".py")],
+        name = path.rpartition("/")[2][:-len(".py")],
         timeout = "long",
         srcs = [
             path,
@@ -68,5 +68,5 @@ py_library(
         tags = ["no-sandbox"],  # pretrained weights are cached in the home folder
         deps = [":test_support"],
     )
-    for path in glob(["tests/test_*.py"])
+    for path in glob(["tests/**/test_*.py"])
 ]

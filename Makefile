@@ -27,7 +27,7 @@ test-unit: $(INSTALLED) ## run the tests that are not marked slow
 	$(PYTEST) -m "not slow" $(ARGS)
 
 test-tpu: .venv-tpu-test/.installed ## run TensorFlow's TPU graph rewrites; needs Linux, and no TPU
-	.venv-tpu-test/bin/pytest tests/tpu_rewrites.py $(ARGS)
+	.venv-tpu-test/bin/pytest tests/training/tpu_rewrites.py $(ARGS)
 
 lint: $(INSTALLED) ## check style and types
 	$(BIN)/ruff check .

@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks import workload
 from benchmarks.timing import Worker, in_process, in_turns, milliseconds
 
-PARTS = ("detect", "train", "captions", "matcher", "latency", "inputs")
+PARTS = ("detect", "train", "captions", "audit", "matcher", "latency", "inputs")
 PRECISIONS = ("float32", "bfloat16")
 PICTURE = (608, 1080)  # what `paper` scales the workload's screens to
 TRAINING_BATCH = 2
@@ -62,6 +62,15 @@ class Benchmark:
         seconds = in_process("serving.captions", model=model, repeats=(self.repeats + 1) // 2)
         self._pair("captions", seconds["together"], seconds["apart"])
 
+    def audit(self) -> None:
+        few, many = controls = [100, 1000]
+        model, repeats = self.export("small", "float32"), (self.repeats + 1) // 2
+        seconds = in_process("serving.audit", model=model, controls=controls, repeats=repeats)
+        growth = median(seconds[many]) / median(seconds[few])
+        self.ratios["audit_1000_over_100"] = round(growth, 3)
+        times = ", ".join(f"{n:,} controls {milliseconds(seconds[n])}" for n in controls)
+        print(f"audit: {growth:.1f} times as long for ten times the controls; {times}")
+
     def matcher(self) -> None:
         cost, count = workload.matching_problems()
         np.savez(problems := self.scratch / "problems.npz", cost=cost, count=count)
@@ -88,7 +97,7 @@ class Benchmark:
         print(f"This machine's float32 peak: {peak / 1e9:.0f} GFLOP/s")
         for preset in ("paper", "small"):
             model = self.export(preset, "float32")
-            flops = in_process("flops.by_task", run=str(Path(model).parents[1] / "run"))
+            flops = in_process("flops.by_task", model=model)
             ours = in_process(
                 "serving.latency", model=model, tasks=[*flops], repeats=2 * self.repeats
             )

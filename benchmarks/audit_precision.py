@@ -42,7 +42,7 @@ def main() -> None:
     args = parser.parse_args()
 
     backend = LocalBackend(args.model)
-    thresholds = backend.read_card()["audit_thresholds"]
+    thresholds = backend.card["audit_thresholds"]
     cases = labelled_cases(Vut(backend), labelled_screens(args.screens, args.split))
     print("| Kind | Threshold | Precision | Recall | Precision of flagging every element |")
     print("|---|---|---|---|---|")

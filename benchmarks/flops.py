@@ -9,16 +9,13 @@ from benchmarks import workload
 from benchmarks.serving import question
 from benchmarks.timing import seconds_of
 from vut_tf.client import Vut
-from vut_tf.inference.answerer import Answerer
-from vut_tf.inference.signatures import Signatures
-from vut_tf.training.run import Run
+from vut_tf.trained import TrainedModel
 
 
-def by_task(run: str) -> dict[str, float]:
+def by_task(model: str) -> dict[str, float]:
     """Counts the convolutions and matrix products that really run, decoding steps included."""
-    opened, (screen,) = Run.open(run), workload.screens(1)
-    vut = Vut(Signatures(Answerer(opened.load_model(), opened.tokenizer()), opened.tasks))
-    counts = dict.fromkeys(opened.tasks, 0.0)
+    trained, (screen,) = TrainedModel.load(model), workload.screens(1)
+    vut, counts = Vut(trained.signatures()), dict.fromkeys(trained.card["tasks"], 0.0)
 
     def count(op: str, inputs: list, attrs: tuple, outputs: list, *_: object, **__: object) -> None:
         if op == "Conv2D":

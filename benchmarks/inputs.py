@@ -63,7 +63,7 @@ def _many_shards(folder: str) -> tuple[PreparedData, Run]:
         if not os.path.exists(data.path(link)):
             os.link(data.path(shard), data.path(link))
     data = replace(data, manifest=replace(data.manifest, shards=links))
-    return data, plan_run("ram://no-run", PAPER, data, None)
+    return data, plan_run("ram://no-run", PAPER, data)[0]
 
 
 def _batches(data: PreparedData, run: Run, task: str, cores: int) -> tf.data.Iterator:
@@ -86,7 +86,7 @@ def _cpu_seconds(batches: tf.data.Iterator) -> float:
 
 def _drain(batches: tf.data.Iterator, screens: int) -> None:
     while screens > 0:
-        screens -= len(next(batches)["image"])
+        screens -= len(next(batches)["pictures"].canvas)
 
 
 def _bytes_read() -> int:

@@ -10,7 +10,7 @@ import tensorflow as tf
 from vut_tf.config import Augmentation, Preset
 from vut_tf.export.saved_model import export
 from vut_tf.inputs.prepared import PreparedData
-from vut_tf.model.vut import Vut
+from vut_tf.model.network import VutNetwork
 from vut_tf.presets import PAPER, PRESETS, with_experiment
 from vut_tf.training.checkpoints import Progress
 from vut_tf.training.optimizer import AdamW
@@ -23,11 +23,13 @@ ANSWER_PIECES = 6
 _NO_RUN = "ram://no-run"
 
 
-def _start(preset: Preset, data: PreparedData, folder: str, precision: str) -> tuple[Run, Vut]:
+def _start(
+    preset: Preset, data: PreparedData, folder: str, precision: str
+) -> tuple[Run, VutNetwork]:
     keras.utils.set_random_seed(1)
-    run = plan_run(folder, preset, data, None)
-    model = Vut(run.preset.model, precision)
-    initialize(model, run, data, run.tokenizer())
+    run, _ = plan_run(folder, preset, data, None)
+    model = VutNetwork(run.preset.model, precision)
+    initialize(model, None, data, run.tokenizer())
     return run, model
 
 
@@ -37,7 +39,7 @@ def export_untrained(preset: str, precision: str, data: str, folder: str) -> str
     run, model = _start(recipe, PreparedData.open(data), f"{folder}/run", precision)
     run.write()
     run.checkpoints.save(Progress(step=run.preset.steps), model, AdamW([], 0.0))
-    return export(run, f"{folder}/model", precision)
+    return export(run.model(), f"{folder}/model", precision)
 
 
 def detection_step(data: str, precision: str) -> Callable[[], object]:

@@ -11,34 +11,16 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PACKAGES = [ROOT / "vut_tf", ROOT / "beam" / "vut_beam", ROOT / "pipelines" / "vut_pipelines"]
 
-WITHOUT_TENSORFLOW = [
-    "vut_tf.errors",
-    "vut_tf.files",
-    "vut_tf.outputs",
-    "vut_tf.tables",
-    "vut_tf.tasks",
-    "vut_tf.screens",
-    "vut_tf.config",
-    "vut_tf.presets",
-    "vut_tf.records",
-    "vut_tf.drawing",
-    "vut_tf.client",
-    "vut_tf.audit",
-]
-# A part may import only itself and the parts above it.
-ORDER = [
-    "vut_tf",
-    *WITHOUT_TENSORFLOW,
-    "vut_tf.inputs",
-    "vut_tf.model",
-    "vut_tf.losses",
-    "vut_tf.inference",
-    "vut_tf.evaluation",
-    "vut_tf.training",
-    "vut_tf.export",
-    "vut_beam",
-    "vut_pipelines",
-]
+# A part may import only itself and the parts before it.
+_BELOW_THE_MODEL = (
+    "errors files outputs tables protos stored card screens tensors drawing tasks config presets"
+    " records"
+)
+_MODEL = "inputs model losses inference trained"
+_ABOVE_THE_MODEL = "client audit"
+_PARTS = f"{_BELOW_THE_MODEL} {_MODEL} {_ABOVE_THE_MODEL} evaluation training export"
+ORDER = ["vut_tf", *(f"vut_tf.{part}" for part in _PARTS.split()), "vut_beam", "vut_pipelines"]
+WITHOUT_TENSORFLOW = [f"vut_tf.{part}" for part in f"{_BELOW_THE_MODEL} {_ABOVE_THE_MODEL}".split()]
 
 MODULES = {
     ".".join(path.relative_to(package.parent).with_suffix("").parts).removesuffix(".__init__"): path

@@ -4,7 +4,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from vut_tf.config import Preset, from_plain, overridden
+from vut_tf.config import Preset, overridden, parse
 from vut_tf.errors import InputError
 from vut_tf.presets import PAPER, PRESETS, SMALL, with_experiment
 from vut_tf.training.schedule import Schedule
@@ -12,7 +12,7 @@ from vut_tf.training.schedule import Schedule
 
 @pytest.mark.parametrize("preset", PRESETS.values(), ids=PRESETS)
 def test_a_preset_survives_json(preset):
-    assert from_plain(Preset, json.loads(json.dumps(asdict(preset)))) == preset
+    assert parse(Preset, json.loads(json.dumps(asdict(preset))), "run.json") == preset
 
 
 def test_any_field_can_be_overridden():
@@ -34,13 +34,13 @@ def test_any_field_can_be_overridden():
         ("modle.width=3", "no setting is called modle.width"),
         ("phases.5.steps=3", "no setting"),
         ("model.0=1", "no setting is called model.0"),
-        ("batch_size=many", "batch_size must be of type int"),
-        ("batch_size=0", "at least 1"),
-        ("learning_rate=-1", "zero or more"),
-        ("model.dropout=1", "below 1"),
-        ("model.heads=0", "at least 1"),
-        ("model.focus=sharp", "one of both"),
-        ("model.canvases=[[100,100]]", "multiples of 32"),
+        ("batch_size=many", "batch_size: input should be a valid integer"),
+        ("batch_size=0", "batch_size: .* greater than 0"),
+        ("learning_rate=-1", "learning_rate: .* greater than or equal to 0"),
+        ("model.dropout=1", "model.dropout: .* less than 1"),
+        ("model.heads=0", "model.heads: .* greater than 0"),
+        ("model.focus=sharp", "model.focus: .*both"),
+        ("model.canvases=[[100,100]]", "multiple of 32"),
         ('rule_made=["captions"]', "captions"),
         ("phases.0.batches.0.slots.detcet=1", "detcet"),
         ("phases=[]", "at least 1"),

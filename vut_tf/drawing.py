@@ -1,15 +1,13 @@
-"""Answers drawn on their screens."""
+"""What answers are drawn with: outlines, a spotlight and a legend."""
 
 import io
 import textwrap
 import zlib
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from vut_tf.screens import TYPES, Box, Screen
-from vut_tf.tasks import TASKS
+from vut_tf.screens import Screen
 
 _PAPER, _EDGE, _INK, _FAINT, _ACCENT = "#14171f", "#465066", "#ffffff", "#a9b1c3", "#ffc933"
 _MIN_WIDTH = 360  # lengths below are for a screen this wide, and grow with it
@@ -18,42 +16,6 @@ _MARGIN = 16
 
 def open_picture(screen: Screen) -> Image.Image:
     return Image.open(io.BytesIO(screen.image)).convert("RGB")
-
-
-def draw_answer(
-    screen: Screen,
-    task: str,
-    result: Mapping[str, Any],
-    target: Box | None = None,
-    command: str = "",
-) -> Image.Image:
-    """The screen with the boxes that matter outlined, above the question and its answer."""
-    picture = open_picture(screen)
-    unit = max(min(picture.size) / _MIN_WIDTH, 1)
-    question = TASKS[task].questions[0]
-    match TASKS[task].answer:
-        case "objects":
-            count = len(result["objects"])
-            question, answer = "What is on the screen?", f"{count} element{'s' * (count != 1)}"
-            # Widest first, so that a container's tag never hides that of what it holds.
-            for found in sorted(result["objects"], key=lambda one: one["box"][0] - one["box"][2]):
-                hue = TYPES.index(found["type"]) * 137 % 360  # neighbours in the list lie far apart
-                _outline(picture, found["box"], f"hsl({hue}, 95%, 62%)", unit * 0.7, found["type"])
-        case "node":
-            question, answer = f'"{command}"', f"this element ({result['score']:.0%})"
-            _spotlight(picture, result["box"], unit)
-            for place, other in enumerate(result.get("candidates", [])[1:], start=2):
-                _outline(picture, other["box"], _FAINT, unit * 0.7, str(place))
-        case "yes_no":
-            says_yes = result[task]
-            sureness = result["probability"] if says_yes else 1 - result["probability"]
-            answer = f"{'yes' if says_yes else 'no'} ({sureness:.0%})"
-        case "text":
-            answer = result["text"]
-    if target is not None:
-        _spotlight(picture, target, unit)
-    lines = [(task.upper(), 17, _ACCENT), (question, 18, _FAINT), (answer, 26, _INK)]
-    return _with_legend(picture, lines, unit)
 
 
 def is_drawn_answer(png: bytes) -> bool:
@@ -74,17 +36,17 @@ def side_by_side(pictures: Sequence[Image.Image]) -> Image.Image:
     return sheet
 
 
-def _spotlight(picture: Image.Image, box: Sequence[float], unit: float) -> None:
+def spotlight(picture: Image.Image, box: Sequence[float]) -> None:
     shade = Image.new("L", picture.size, 64)
     ImageDraw.Draw(shade).rectangle(_corners(box), 0)
     picture.paste(ImageColor.getrgb(_PAPER), mask=shade)
-    _outline(picture, box, _ACCENT, unit)
+    outline(picture, box, colour=_ACCENT)
 
 
-def _outline(
-    picture: Image.Image, box: Sequence[float], colour: str, unit: float, tag: str = ""
+def outline(
+    picture: Image.Image, box: Sequence[float], tag: str = "", colour: str = _FAINT
 ) -> None:
-    pen = ImageDraw.Draw(picture)
+    pen, unit = ImageDraw.Draw(picture), _unit(picture) * (0.7 if tag else 1)
     left, top, right, bottom = _corners(box)
     pen.rectangle((left, top, right, bottom), outline=colour, width=round(3 * unit))
     if tag:
@@ -101,9 +63,13 @@ def _corners(box: Sequence[float]) -> tuple[float, float, float, float]:
     return left, top, max(right - 1, left), max(bottom - 1, top)
 
 
-def _with_legend(
-    picture: Image.Image, paragraphs: Sequence[tuple[str, int, str]], unit: float
-) -> Image.Image:
+def _unit(picture: Image.Image) -> float:
+    return max(min(picture.size) / _MIN_WIDTH, 1)
+
+
+def with_legend(picture: Image.Image, task: str, question: str, answer: str) -> Image.Image:
+    unit = _unit(picture)
+    paragraphs = [(task.upper(), 17, _ACCENT), (question, 18, _FAINT), (answer, 26, _INK)]
     width, margin = max(picture.width, _MIN_WIDTH), round(_MARGIN * unit)
     lines = [
         (line, size * unit, colour)

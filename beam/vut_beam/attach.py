@@ -7,10 +7,10 @@ from typing import Any
 
 from vut_beam.rows import HeldOut, Label, Place, Rejection, Target
 from vut_tf.errors import Rejected
-from vut_tf.screens import Annotation, Screen, clip, iou
+from vut_tf.screens import Annotation, Origin, Screen, clip, iou
 from vut_tf.screens.geometry import FITTING_IOU, best_node
 from vut_tf.screens.hierarchy import Hierarchy
-from vut_tf.tasks import TASKS, Origin
+from vut_tf.tasks import TASKS
 
 # Some of RefExp's boxes hug the ink inside a larger node, so they get more slack.
 _MIN_IOU = {"pixels": FITTING_IOU, "fractions": 0.1}
@@ -34,14 +34,12 @@ def attach(
 
     annotations, kept = [], []
     for subject, rows in about.items():
-        answers = tuple(answer for row in rows for answer in row.annotation.answers)
-        if TASKS[subject.task].answer == "yes_no":
-            if len(set(answers)) > 1:
-                lines = ", ".join(str(row.place.line) for row in rows[:10])
-                cause = Rejected("rows about one element disagree", f"lines {lines}")
-                rejected += [row.place.reject(cause) for row in rows]
-                continue
-            answers = answers[:1]
+        every = tuple(answer for row in rows for answer in row.annotation.answers)
+        if (answers := TASKS[subject.task].kind.merged(every)) is None:
+            lines = ", ".join(str(row.place.line) for row in rows[:10])
+            cause = Rejected("rows about one element disagree", f"lines {lines}")
+            rejected += [row.place.reject(cause) for row in rows]
+            continue
         origin = min((row.annotation.origin for row in rows), key=_DOUBTFUL_FIRST.index)
         annotations.append(replace(subject, answers=answers, origin=origin))
         kept += [row.place for row in rows]

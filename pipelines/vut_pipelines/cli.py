@@ -17,9 +17,9 @@ COMMANDS = {
     "prepare": "turn screens and annotations into app-disjoint TFRecords",
     "inspect": "write an HTML page about prepared data",
     "train": "train a model, or resume a run",
-    "evaluate": "score a run on a split",
-    "export": "write a run's model as a SavedModel",
-    "predict": "answer requests with an exported model",
+    "evaluate": "score a model on a split",
+    "export": "write a model as a SavedModel",
+    "predict": "answer requests with a model",
     "request": "print the TF Serving REST body of each request",
     "audit": "report accessibility and tappability faults in a folder of screens",
 }

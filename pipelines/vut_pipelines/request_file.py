@@ -11,7 +11,7 @@ from typing import Any
 
 from vut_tf.client import Question
 from vut_tf.errors import InputError
-from vut_tf.screens import Screen, clip, read_screen
+from vut_tf.screens import Screen, read_screen
 from vut_tf.tasks import TASKS
 
 _FIELDS = ("task", "image", "hierarchy", "target", "command", "top_k", "min_score")
@@ -113,9 +113,9 @@ def _screen_and_question(
             raise InputError(f"{path!r:.80} is not the path of a file")
     question = Question(**fields)
     screen = read(Path(image), hierarchy and Path(hierarchy))  # a string could be a page source
-    if TASKS[question.task].targeted:
-        clip(screen, question.target)  # in a file it is always a box, never a node's index
-    return screen, question
+    if TASKS[question.task].targeted and not isinstance(question.target, list):
+        raise InputError(f"the target is not [left, top, right, bottom]: {question.target!r:.80}")
+    return screen, question.on(screen)
 
 
 def _box(text: str) -> list[float]:

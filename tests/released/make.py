@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 from screen_files import PAGE, SAVE, SEARCH, TITLE, jsonl, picture, uiautomator, view, write
 
 SETTINGS = [

@@ -2,5 +2,3 @@
 
 from vut_tf.audit.checks import KINDS, Auditor, Finding, ScreenReport, worst_first
 from vut_tf.audit.looks import choose_thresholds
-
-__all__ = ["KINDS", "Auditor", "Finding", "ScreenReport", "choose_thresholds", "worst_first"]

@@ -3,8 +3,8 @@
 import grpc
 
 from vut_tf.client import wire
-from vut_tf.client.inputs import Tensors
 from vut_tf.errors import InputError
+from vut_tf.tensors import Tensors
 
 _REFUSALS = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.NOT_FOUND)
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from vut_tf.client.inputs import Tensors
 from vut_tf.errors import InputError
+from vut_tf.tensors import Tensors
 
 
 def request_body(signature: str, inputs: Tensors) -> dict[str, Any]:

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
-
-from vut_tf.client.inputs import MIN_SCORE, Question, Tensors, ask_inputs, locate, request_inputs
+from vut_tf.client.inputs import ask_inputs, request_inputs
 from vut_tf.client.local import LocalBackend
 from vut_tf.client.rest import RestBackend
 from vut_tf.errors import InputError
 from vut_tf.screens import MAX_NODES, Box, Screen
-from vut_tf.tasks import LANGUAGE_TASKS, QUESTION_TASKS, TASKS
+from vut_tf.tasks import LANGUAGE_TASKS, MIN_SCORE, QUESTION_TASKS, TASKS, Question, Result
+from vut_tf.tensors import Tensors
 
 Backend = Callable[[str, Tensors], Tensors]  # a signature's name and inputs -> its outputs
-Result = dict[str, Any]
 
 _MAX_REMOTE_QUESTIONS = 128  # so that a call ends within a server's timeout
 _MAX_COMMANDS = 64
@@ -32,7 +30,7 @@ class Vut:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        """The newest version of an export, run in this process. Imports TensorFlow."""
+        """A model folder, or an export's newest version, in this process. Imports TensorFlow."""
         return cls(LocalBackend(str(path)))
 
     @classmethod
@@ -69,6 +67,7 @@ class Vut:
 
     def answer(self, screen: Screen, question: Question) -> Result:
         """One question of any task, through that task's own signature."""
+        question = question.on(screen)
         inputs = request_inputs(question.task, screen, question.target, question.command)
         return _result(screen, question, self._run(question.task, inputs))
 
@@ -82,30 +81,39 @@ class Vut:
         for question in questions:
             if question.task not in LANGUAGE_TASKS:
                 raise InputError(f"ask takes {', '.join(LANGUAGE_TASKS)}, not {question.task}")
-        results: dict[int, Result] = {}
-        for places in self._calls(screen, questions):
-            row = self._run(
-                "ask", ask_inputs(screen, [questions[i] for i in places], hide_clickable)
-            )
+        questions, results = [question.on(screen) for question in questions], {}
+        for worded, commands in self._calls(screen, questions):
+            asked = [questions[i] for i in worded + commands]
+            row = self._run("ask", ask_inputs(screen, asked, hide_clickable))
             self._model_takes = min(int(row.get("max_questions", 0)), self._max_questions)
-            worded = zip(row["text"], row["probability"], strict=True)
-            grounded = zip(row["node"], row["box"], row["score"], strict=True)
-            for i in places:
-                if questions[i].task in QUESTION_TASKS:
-                    slot = dict(zip(("text", "probability"), next(worded), strict=True))
-                else:
-                    slot = dict(zip(("node", "box", "score"), next(grounded), strict=True))
-                results[i] = _result(screen, questions[i], slot)
+            for places, names in (
+                (worded, ("text", "probability")),
+                (commands, ("node", "box", "score")),
+            ):
+                for slot, i in enumerate(places):
+                    results[i] = _result(screen, questions[i], {n: row[n][slot] for n in names})
         return [results[i] for i in range(len(questions))]
 
-    def _calls(self, screen: Screen, questions: Sequence[Question]) -> Iterator[list[int]]:
-        """The places of each call's questions."""
+    def ask_each(
+        self, screen: Screen, questions: Sequence[Question], hide_clickable: bool = False
+    ) -> list[Result]:
+        """Like `ask`, but a question that is refused gets `{"error"}` and spoils no other."""
+        try:
+            return self.ask(screen, questions, hide_clickable)
+        except InputError as error:
+            if len(questions) == 1:
+                return [{"error": str(error)}]
+            return [self.ask_each(screen, [one], hide_clickable)[0] for one in questions]
+
+    def _calls(
+        self, screen: Screen, questions: Sequence[Question]
+    ) -> Iterator[tuple[list[int], list[int]]]:
+        """The places of each call's worded questions, and of its commands."""
         worded: list[int] = []
         commands: list[int] = []
         for i, question in enumerate(questions):
-            target = locate(screen, question)
-            if screen.nodes and target and target.node is None:
-                yield [i]  # its box becomes a node, which must not change the others' answers
+            if screen.nodes and question.found and question.found.node is None:
+                yield [i], []  # its box becomes a node, which must not change others' answers
             else:
                 (worded if question.task in QUESTION_TASKS else commands).append(i)
         safe = min(max(_SAFE_NODE_PAIRS // max(len(screen.nodes), 1) ** 2, 1), _SAFE_QUESTIONS)
@@ -114,51 +122,18 @@ class Vut:
                 self._model_takes or safe,
                 _MAX_COMMANDS if self._model_takes else safe,
             )
-            yield worded[:most] + commands[:most_commands]
+            yield worded[:most], commands[:most_commands]
             del worded[:most], commands[:most_commands]
 
-    def _run(self, signature: str, inputs: Tensors) -> dict[str, Any]:
+    def _run(self, signature: str, inputs: Tensors) -> Tensors:
         row = {name: tensor[0] for name, tensor in self._call(signature, inputs).items()}
         if row["error"]:
-            raise InputError(_text(row["error"]))
+            raise InputError(row["error"].decode())
         return row
 
 
-def _result(screen: Screen, question: Question, outputs: dict[str, Any]) -> Result:
-    target = locate(screen, question)
-    about = {"node": target.node, "box": [round(x, 2) for x in target.box]} if target else {}
-    match TASKS[question.task].answer:
-        case "text":
-            return {"text": _text(outputs["text"])} | about
-        case "yes_no":
-            probability = float(outputs["probability"])
-            return {question.task: probability > 0.5, "probability": round(probability, 6)} | about
-        case "node":
-            return _ranking(screen, int(question.top_k), outputs)
-        case "objects":
-            found = zip(outputs["type"], outputs["box"], outputs["score"], strict=True)
-            objects = [
-                {"type": _text(type_), **_scored_box(box, score)}
-                for type_, box, score in found
-                if score >= question.min_score
-            ]
-            return {"objects": objects}
-
-
-def _ranking(screen: Screen, top_k: int, outputs: dict[str, Any]) -> Result:
-    places = list(zip(outputs["node"], outputs["box"], outputs["score"], strict=True))
-    # Without a hierarchy the index is of a detected element, which means nothing to the caller.
-    candidates = [
-        _scored_box(box, score) | ({"node": int(node)} if screen.nodes else {})
-        for place, (node, box, score) in enumerate(places[:top_k])
-        if place == 0 or node >= 0
-    ]
-    return candidates[0] | ({"candidates": candidates} if top_k > 1 else {})
-
-
-def _scored_box(box: np.ndarray, score: float) -> Result:
-    return {"box": [round(x, 2) for x in box.tolist()], "score": round(float(score), 6)}
-
-
-def _text(value: bytes) -> str:
-    return value.decode(errors="replace")
+def _result(screen: Screen, question: Question, outputs: Tensors) -> Result:
+    result = TASKS[question.task].kind.result(outputs, question, screen)
+    if found := question.found:
+        result |= {"node": found.node, "box": [round(x, 2) for x in found.box]}
+    return result

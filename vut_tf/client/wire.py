@@ -1,21 +1,17 @@
-"""The few protobuf messages of TF Serving that VUT uses.
-
-The published classes (tensorflow-serving-api) import all of TensorFlow. On the wire only field
-numbers and types matter, so these are declared here, with the numbers of TF Serving's
-apis/{model,predict,prediction_log}.proto and TensorFlow's tensor.proto.
-"""
+"""The few messages of TF Serving that VUT uses, by its apis/{model,predict,prediction_log}.proto
+and TensorFlow's tensor.proto."""
 
 from typing import Any
 
 import numpy as np
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-from vut_tf.client.inputs import Tensors
+from vut_tf.protos import message_classes
+from vut_tf.tensors import Tensors
 
-_MESSAGES = {
-    "Dim": {1: "int64 size"},
-    "Shape": {2: "repeated Dim dim"},
-    "Tensor": {
+_CLASSES = message_classes(
+    Dim={1: "int64 size"},
+    Shape={2: "repeated Dim dim"},
+    Tensor={
         1: "int32 dtype",
         2: "Shape tensor_shape",
         4: "bytes tensor_content",
@@ -24,13 +20,13 @@ _MESSAGES = {
         8: "repeated bytes string_val",
         11: "repeated bool bool_val",
     },
-    "NamedTensor": {1: "string key", 2: "Tensor value"},  # a map is a list of these on the wire
-    "ModelSpec": {1: "string name", 3: "string signature_name"},
-    "PredictRequest": {1: "ModelSpec model_spec", 2: "repeated NamedTensor inputs"},
-    "PredictResponse": {1: "repeated NamedTensor outputs"},
-    "PredictLog": {1: "PredictRequest request"},
-    "PredictionLog": {6: "PredictLog predict_log"},
-}
+    NamedTensor={1: "string key", 2: "Tensor value"},
+    ModelSpec={1: "string name", 3: "string signature_name"},
+    PredictRequest={1: "ModelSpec model_spec", 2: "repeated NamedTensor inputs"},
+    PredictResponse={1: "repeated NamedTensor outputs"},
+    PredictLog={1: "PredictRequest request"},
+    PredictionLog={6: "PredictLog predict_log"},
+)
 
 # TensorFlow's number for each type, and the field that holds its values.
 _DTYPES = {
@@ -39,25 +35,6 @@ _DTYPES = {
     7: (np.dtype(object), "string_val"),
     10: (np.dtype(bool), "bool_val"),
 }
-
-
-def _message_classes() -> dict[str, Any]:
-    Field = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(name="wire.proto", syntax="proto3")
-    for message_name, fields in _MESSAGES.items():
-        message = file.message_type.add(name=message_name)
-        for number, declaration in fields.items():
-            *repeated, kind, name = declaration.split()
-            label = Field.LABEL_REPEATED if repeated else Field.LABEL_OPTIONAL
-            field = message.field.add(name=name, number=number, label=label)
-            if kind in _MESSAGES:
-                field.type, field.type_name = Field.TYPE_MESSAGE, f".{kind}"
-            else:
-                field.type = Field.Type.Value(f"TYPE_{kind.upper()}")
-    return message_factory.GetMessages([file], descriptor_pool.DescriptorPool())
-
-
-_CLASSES = _message_classes()
 PredictRequest = _CLASSES["PredictRequest"]
 PredictResponse = _CLASSES["PredictResponse"]
 PredictionLog = _CLASSES["PredictionLog"]

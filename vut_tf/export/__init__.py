@@ -1,1 +1,1 @@
-"""A run as a SavedModel for TF Serving."""
+"""A trained model as a SavedModel for TF Serving."""

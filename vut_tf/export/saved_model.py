@@ -1,4 +1,4 @@
-"""Writes MODEL/N: the signatures, warm-up requests, the vocabulary and the model card."""
+"""Writes MODEL/N: the signatures, warm-up requests, and the model folder that they came from."""
 
 import io
 import json
@@ -6,41 +6,35 @@ import tempfile
 import uuid
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import keras
 import tensorflow as tf
 from PIL import Image
 
-from vut_tf import client, files
-from vut_tf.client.inputs import ask_inputs, request_inputs
+from vut_tf import files
+from vut_tf.client import ask_inputs, request_inputs
 from vut_tf.client.wire import warmup_record
-from vut_tf.export.card import model_card
 from vut_tf.inference.answerer import Answerer
 from vut_tf.inference.signatures import Signatures
 from vut_tf.inputs.file_errors import plain_file_errors
 from vut_tf.model.resnet import ResNet
-from vut_tf.model.vut import Vut
 from vut_tf.outputs import check_replaceable, check_writable
 from vut_tf.screens import Node, Screen
-from vut_tf.tasks import LANGUAGE_TASKS
-from vut_tf.training.run import Run
+from vut_tf.tasks import LANGUAGE_TASKS, Question
+from vut_tf.tensors import Tensors
+from vut_tf.trained.folder import EXPORT_SUBFOLDER, TrainedModel
 
 SERVING_CONFIG = "serving.config"
 _CONFIG_HEAD = "# Written by `vut export`"
 
 
 @plain_file_errors()
-def export(run: Run, output: str, precision: str = "float32", data: str | None = None) -> str:
+def export(model: TrainedModel, output: str, precision: str = "float32") -> str:
     """Adds a version to `output`, and returns its folder."""
     check_writable(output)
     is_local, config = not files.is_url(output), files.join(output, SERVING_CONFIG)
     if not is_local:
         check_replaceable(config, "export", lambda head: head.startswith(_CONFIG_HEAD.encode()))
-    model = run.load_model(precision)
-    backbone = model.get_layer("backbone")
-    signatures = Signatures(Answerer(model, run.tokenizer(), _folded(backbone)), run.tasks)
-    card = model_card(run, client.Vut(signatures), data)
 
     # Locally, a rename makes the version appear whole; TF Serving ignores the hidden name.
     tf.io.gfile.makedirs(output)
@@ -48,7 +42,7 @@ def export(run: Run, output: str, precision: str = "float32", data: str | None =
         prefix=".export-", dir=output if is_local else None
     ) as scratch:
         staged = Path(scratch, "model")
-        _write(staged, model, signatures, run.pieces, card)
+        _write(staged, model, precision)
         number = max(map(int, filter(str.isdecimal, files.names_in(output))), default=0) + 1
         version = files.join(output, str(number))
         if is_local:
@@ -73,31 +67,28 @@ def _folded(backbone: ResNet) -> Callable[[tf.Tensor], list[tf.Tensor]]:
     return run
 
 
-def _write(
-    folder: Path, model: Vut, signatures: Signatures, pieces: list[str], card: dict[str, Any]
-) -> None:
-    module = tf.Module()
-    module.weights = [weight.value for weight in model.weights]
+def _write(folder: Path, model: TrainedModel, precision: str) -> None:
+    network = model.network(precision)
+    answerer = Answerer(network, model.tokenizer(), _folded(network.get_layer("backbone")))
+    signatures, module = Signatures(answerer, model.card["tasks"]), tf.Module()
+    module.weights = [weight.value for weight in network.weights]
     tf.saved_model.save(
         module,
         str(folder),
         {name: function.get_concrete_function() for name, function in signatures.functions.items()},
         tf.saved_model.SaveOptions(experimental_custom_gradients=False),
     )
-    extra = folder / "assets.extra"
-    extra.mkdir()
-    (extra / "model_card.json").write_text(json.dumps(card, indent=1) + "\n", "utf-8")
-    (extra / "vocabulary.txt").write_text("".join(f"{piece}\n" for piece in pieces), "utf-8")
+    model.save(str(extra := folder / EXPORT_SUBFOLDER))
     with tf.io.TFRecordWriter(str(extra / "tf_serving_warmup_requests")) as writer:
-        for name, inputs in _warmup_requests(card["tasks"]).items():
+        for name, inputs in _warmup_requests(model.card["tasks"]).items():
             writer.write(warmup_record(name, inputs))
 
 
-def _warmup_requests(tasks: list[str]) -> dict[str, client.Tensors]:
+def _warmup_requests(tasks: list[str]) -> dict[str, Tensors]:
     picture = io.BytesIO()
     Image.new("RGB", (540, 960), "white").save(picture, "PNG")
     screen = Screen(picture.getvalue(), 540, 960, (Node("Button", (20, 20, 200, 80), text="OK"),))
-    questions = [client.Question(task, 0, "tap ok") for task in tasks if task in LANGUAGE_TASKS]
+    questions = [Question(task, 0, "tap ok") for task in tasks if task in LANGUAGE_TASKS]
     requests = {task: request_inputs(task, screen, 0, "tap ok") for task in tasks}
     return requests | {"ask": ask_inputs(screen, questions)}
 

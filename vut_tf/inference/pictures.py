@@ -5,6 +5,7 @@ import tensorflow as tf
 from vut_tf.config import ModelConfig
 from vut_tf.inputs import image
 from vut_tf.screens import MAX_PIXELS
+from vut_tf.tensors import Pictures
 
 _PNG = b"\x89PNG"
 
@@ -19,26 +20,20 @@ def _declared_pixels(encoded: tf.Tensor) -> tf.Tensor:
     return tf.reduce_prod(tf.cast(sides, tf.float32))
 
 
-def read_pictures(encoded: tf.Tensor, config: ModelConfig) -> dict[str, tf.Tensor]:
-    """Canvases, extents, sizes in pixels (width, height), and whether each was `readable`."""
+def read_pictures(encoded: tf.Tensor, config: ModelConfig) -> tuple[Pictures, tf.Tensor, tf.Tensor]:
+    """With each screenshot's width and height in pixels, and whether it was readable."""
     canvas = config.canvases[0]
     count = tf.size(encoded)
 
     @tf.autograph.experimental.do_not_convert
-    def read(row: tf.Tensor, one: tf.Tensor) -> dict[str, tf.Tensor]:
+    def read(row: tf.Tensor, one: tf.Tensor) -> tuple[tf.Tensor, ...]:
         picture = image.decode(tf.where(_declared_pixels(one) <= MAX_PIXELS, one, ""))
-        fitted, extent = image.fit(picture, config, canvas)
         size = tf.cast(tf.shape(picture)[1::-1], tf.float32)
-        return {"row": row, "image": fitted, "extent": extent, "size": size}
+        return row, *image.fit(picture, config, canvas), size
 
     # Only tf.data can catch an op's error inside a graph. A blank stands in for what it drops.
-    blank = {
-        "row": count,
-        "image": tf.zeros((*canvas, 3), tf.uint8),
-        "extent": tf.ones(2),
-        "size": tf.ones(2),
-    }
-    good = (
+    blank = (count, tf.zeros((*canvas, 3), tf.uint8), tf.ones(2), tf.ones(2))
+    rows, *good = (
         tf.data.Dataset.from_tensor_slices((tf.range(count), encoded))
         .map(read)
         .ignore_errors()
@@ -46,8 +41,8 @@ def read_pictures(encoded: tf.Tensor, config: ModelConfig) -> dict[str, tf.Tenso
         .batch(tf.cast(count + 1, tf.int64))
         .get_single_element()
     )
-    rows = good.pop("row")
     place = tf.searchsorted(rows, tf.range(count))
     readable = tf.gather(rows, place) == tf.range(count)
     place = tf.where(readable, place, tf.size(rows) - 1)
-    return {name: tf.gather(x, place) for name, x in good.items()} | {"readable": readable}
+    canvases, extents, sizes = (tf.gather(x, place) for x in good)
+    return Pictures(canvases, extents), sizes, readable

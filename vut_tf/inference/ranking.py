@@ -2,21 +2,24 @@
 
 import tensorflow as tf
 
-from vut_tf.client.inputs import MAX_TOP_K
 from vut_tf.model import geometry
-from vut_tf.model.layer import Tensors, float32
+from vut_tf.model.layer import float32
 from vut_tf.screens import SAME_BOX_IOU
+from vut_tf.tasks import MAX_TOP_K
+from vut_tf.tensors import Nodes
 
 
-def best_nodes(chances: tf.Tensor, nodes: Tensors, detected: tf.Tensor) -> Tensors:
-    """`node` and `score` [S, G, 10], best first, from each node's chance [S, G, N]; -1 is none.
+def best_nodes(
+    chances: tf.Tensor, nodes: Nodes, detected: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Nodes and scores [S, G, 10], best first, from each node's chance [S, G, N]; -1 is none.
 
     The likeliest node left takes the chances of those with about its box, so no node is ruled out
     before the command is known. Of nodes with the very same box, the deepest and then the one in
     front answers. Where the nodes are `detected` [S], the surest detection does: the first.
     """
-    boxes, place = nodes["box"], tf.range(tf.shape(chances)[-1])
-    in_front = float32(nodes["tree"][..., 2] * tf.size(place) + place)
+    boxes, place = nodes.box, tf.range(tf.shape(chances)[-1])
+    in_front = float32(nodes.tree[..., 2] * tf.size(place) + place)
     precedence = tf.where(detected[:, None], -float32(place), in_front)[:, None]
 
     def take_best(left: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
@@ -30,11 +33,11 @@ def best_nodes(chances: tf.Tensor, nodes: Tensors, detected: tf.Tensor) -> Tenso
         return left & ~near, node, tf.where(tf.reduce_any(near, -1), score, -1)
 
     start = (
-        tf.broadcast_to(nodes["mask"][:, None], tf.shape(chances)),
+        tf.broadcast_to(nodes.mask[:, None], tf.shape(chances)),
         tf.zeros_like(chances[..., 0], tf.int32),
         tf.zeros_like(chances[..., 0]),
     )
     _, node, score = tf.scan(lambda last, _: take_best(last[0]), tf.range(MAX_TOP_K), start)
     score, order = tf.math.top_k(tf.transpose(score, [1, 2, 0]), MAX_TOP_K)
     node = tf.gather(tf.transpose(node, [1, 2, 0]), order, batch_dims=2)
-    return {"node": tf.where(score >= 0, node, -1), "score": tf.maximum(score, 0)}
+    return tf.where(score >= 0, node, -1), tf.maximum(score, 0)

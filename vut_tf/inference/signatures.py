@@ -10,24 +10,25 @@ from typing import Any
 
 import tensorflow as tf
 
-from vut_tf.client.inputs import MAX_TOP_K
-from vut_tf.inference.answerer import Answerer
-from vut_tf.model.layer import Tensors
+from vut_tf.inference.answerer import Answerer, Scene
 from vut_tf.screens import MAX_NODES, MAX_PIXELS, TYPES
-from vut_tf.tasks import MAX_COMMAND_PIECES, QUESTION_TASKS, TASKS, Task
+from vut_tf.tasks import (
+    COMMAND_TASKS,
+    DETECTION_TASKS,
+    MAX_COMMAND_PIECES,
+    MAX_TOP_K,
+    QUESTION_TASKS,
+    TASKS,
+    Task,
+)
+from vut_tf.tensors import NODE_COLUMNS, Tensors
 
 Inputs = dict[str, tuple[tuple[int | None, ...], tf.DType]]  # without the batch axis
 Fault = tuple[tf.Tensor, str]  # which rows, and what to tell them
 
 _IMAGE: Inputs = {"image_bytes": ((), tf.string)}
-_SCREEN: Inputs = _IMAGE | {
-    "node_count": ((), tf.int32),
-    "node_type": ((None,), tf.int32),
-    "node_clickable": ((None,), tf.int32),
-    "node_box": ((None, 4), tf.float32),
-    "node_tree": ((None, 3), tf.int32),
-    "node_text": ((None, 3), tf.string),
-}
+_SCREEN: Inputs = _IMAGE | {"node_count": ((), tf.int32)}
+_SCREEN |= {f"node_{n}": ((None, *c.shape), tf.as_dtype(c.dtype)) for n, c in NODE_COLUMNS.items()}
 _TARGET: Inputs = {"target_node": ((), tf.int32), "target_box": ((4,), tf.float32)}
 _COMMAND: Inputs = {"command": ((), tf.string)}
 _MANY: Inputs = {
@@ -38,7 +39,7 @@ _MANY: Inputs = {
 
 _UNREADABLE = f"the image is not a whole JPEG or PNG of at most {MAX_PIXELS:,} pixels"
 _TOO_LONG = f"the command is too long: the limit is {MAX_COMMAND_PIECES} word pieces"
-_UNSOUND = (
+_INVALID = (
     f"node_count is past the node arrays or over {MAX_NODES}, "
     "or a node's type, clickable or box is out of range"
 )
@@ -50,13 +51,14 @@ class Signatures:
     def __init__(self, answerer: Answerer, trained: Collection[str]) -> None:
         self._answerer, self._trained = answerer, trained
         self.functions = {"ask": _function(self._ask, _SCREEN | _MANY)}
+        by_output = {
+            "detections": (self._detect, _IMAGE),
+            "node_logits": (self._ground, _SCREEN | _COMMAND),
+            "words": (self._question, _SCREEN),
+        }
         for name, task in TASKS.items():
-            if task.answer == "objects":
-                body, inputs = self._detect, _IMAGE
-            elif task.answer == "node":
-                body, inputs = self._ground, _SCREEN | _COMMAND
-            else:
-                body, inputs = self._question, _SCREEN | (_TARGET if task.targeted else {})
+            body, inputs = by_output[task.kind.output]
+            inputs = inputs | (_TARGET if task.targeted else {})
             self.functions[name] = _function(partial(body, task), inputs)
 
     def __call__(self, signature: str, inputs: Tensors) -> Tensors:
@@ -65,83 +67,76 @@ class Signatures:
         return {name: x.numpy() for name, x in outputs.items()}
 
     def _detect(self, task: Task, request: Tensors) -> Tensors:
-        seen = self._answerer.see(request["image_bytes"])
-        objects = self._answerer.objects(seen)
+        features = self._answerer.features(request["image_bytes"])
+        found = self._answerer.detect(features)
         return {
-            "type": tf.gather(TYPES, objects["type"]),
-            "box": objects["box"] * tf.tile(seen["size"], [1, 2])[:, None],
-            "score": objects["score"],
-            "error": _first([(~seen["readable"], _UNREADABLE), *self._untrained(task.name, True)]),
+            "type": tf.gather(TYPES, found.type),
+            "box": found.box * tf.tile(features.size, [1, 2])[:, None],
+            "score": found.score,
+            "error": _first([(~features.readable, _UNREADABLE), *self._untrained(task.name, True)]),
         }
 
     def _question(self, task: Task, request: Tensors) -> Tensors:
-        screen, faults = self._screen(request)
+        scene, faults = self._scene(request)
         one = tf.ones_like(request["node_count"])
         asked = {"target_node": 0 * one, "target_box": tf.zeros([tf.size(one), 4])} | request
         asked |= {name: asked[name][:, None] for name in _TARGET}
         asked |= {"question_count": one, "question_task": tf.fill([tf.size(one), 1], task.name)}
-        answers = self._questions(screen, asked, faults)
-        text, probability = answers["text"][:, 0], answers["probability"][:, 0]
-        if task.answer == "text":
-            return {"text": text, "error": _first(faults)}
-        return {"probability": probability, task.name: probability > 0.5, "error": _first(faults)}
+        answers = {name: x[:, 0] for name, x in self._questions(scene, asked, faults).items()}
+        return task.kind.served(task.name, **answers) | {"error": _first(faults)}
 
     def _ground(self, task: Task, request: Tensors) -> Tensors:
-        screen, faults = self._screen(request)
-        best = self._answerer.point(screen, request["command"][:, None])
-        faults.append((~best.pop("whole")[:, 0], _TOO_LONG))
-        error = _first(faults + self._untrained(task.name, True))
+        scene, faults = self._scene(request)
+        best, whole = self._answerer.point(scene, request["command"][:, None])
+        error = _first([*faults, (~whole[:, 0], _TOO_LONG), *self._untrained(task.name, True)])
         return {name: x[:, 0] for name, x in best.items()} | {"error": error}
 
     def _ask(self, request: Tensors) -> Tensors:
-        screen, faults = self._screen(request)
+        scene, faults = self._scene(request)
         commands, count = request["command"], request["command_count"]
         faults.append(((count < 0) | (count > tf.shape(commands)[1]), "command_count is wrong"))
-        for task in TASKS.values():
-            if task.answer == "node":
-                faults += self._untrained(task.name, count > 0)
-        places = tf.concat([tf.shape(commands), [MAX_TOP_K]], 0)
-        best = tf.cond(
+        faults += [fault for task in COMMAND_TASKS for fault in self._untrained(task, count > 0)]
+        zeros = tf.zeros(tf.concat([tf.shape(commands), [MAX_TOP_K]], 0))
+        none = {
+            "node": tf.cast(zeros - 1, tf.int32),
+            "box": tf.stack([zeros] * 4, -1),
+            "score": zeros,
+        }
+        best, whole = tf.cond(
             tf.reduce_any(count > 0),
-            lambda: self._answerer.point(screen, commands),
-            lambda: {
-                "node": tf.fill(places, -1),
-                "box": tf.zeros(tf.concat([places, [4]], 0)),
-                "score": tf.zeros(places),
-                "whole": tf.ones_like(commands, tf.bool),
-            },
+            lambda: self._answerer.point(scene, commands),
+            lambda: (none, tf.ones_like(commands, tf.bool)),
         )
-        cut = tf.sequence_mask(count, tf.shape(commands)[1]) & ~best.pop("whole")
+        cut = tf.sequence_mask(count, tf.shape(commands)[1]) & ~whole
         faults.append((tf.reduce_any(cut, -1), _TOO_LONG))
-        answers = self._questions(screen, request, faults)
+        answers = self._questions(scene, request, faults)
         # It tells a client that memory doesn't grow with the number of questions.
         takes = tf.fill(tf.shape(count), MAX_NODES)
         return best | answers | {"max_questions": takes, "error": _first(faults)}
 
-    def _screen(self, request: Tensors) -> tuple[Tensors, list[Fault]]:
-        arrays = [name for name, (shape, _) in _SCREEN.items() if shape]
-        request = request | _cut_to_shortest(request, arrays)
-        screen = self._answerer.screen({name: request[name] for name in _SCREEN})
-        faults = [(~screen["readable"], _UNREADABLE), (~screen["sound"], _UNSOUND)]
-        if not any(TASKS[name].answer == "objects" for name in self._trained):
+    def _scene(self, request: Tensors) -> tuple[Scene, list[Fault]]:
+        arrays = _cut_to_shortest([request[f"node_{name}"] for name in NODE_COLUMNS])
+        columns = dict(zip(NODE_COLUMNS, arrays, strict=True))
+        scene = self._answerer.scene(request["image_bytes"], columns, request["node_count"])
+        faults = [(~scene.features.readable, _UNREADABLE), (~scene.valid, _INVALID)]
+        if not any(task in self._trained for task in DETECTION_TASKS):
             faults.append(
-                (screen["absent"], "give a hierarchy: this model was not trained to detect")
+                (scene.detected, "give a hierarchy: this model was not trained to detect")
             )
-        return screen, faults
+        return scene, faults
 
-    def _questions(self, screen: Tensors, request: Tensors, faults: list[Fault]) -> Tensors:
+    def _questions(self, scene: Scene, request: Tensors, faults: list[Fault]) -> Tensors:
         """Answers the question slots, and adds what is wrong with them to `faults`."""
-        request = request | _cut_to_shortest(request, ["question_task", *_TARGET])
-        names, count = request["question_task"], request["question_count"]
+        names, node, box = _cut_to_shortest([request[name] for name in ("question_task", *_TARGET)])
+        count, detected = request["question_count"], scene.detected[:, None]
         asked = tf.sequence_mask(count, tf.shape(names)[1])
         is_task = (names[..., None] == list(QUESTION_TASKS)) & asked[..., None]
         task = tf.where(tf.reduce_any(is_task, -1), tf.argmax(is_task, -1, tf.int32), -1)
         targeted = tf.reduce_any(is_task & [TASKS[name].targeted for name in QUESTION_TASKS], -1)
 
-        node, box, absent = request["target_node"], request["target_box"], screen["absent"][:, None]
-        on_screen = _has_area(box, screen["size"])
-        found = tf.where(absent, on_screen, (node >= 0) & (node < request["node_count"][:, None]))
-        found &= screen["sound"][:, None]
+        on_screen = _has_area(box, scene.features.size)
+        found = tf.where(detected, on_screen, (node >= 0) & (node < request["node_count"][:, None]))
+        found &= scene.valid[:, None]
         faults += [
             ((count < 0) | (count > tf.shape(names)[1]), "question_count is wrong"),
             (tf.reduce_any(asked & (task < 0), -1), f"a task is not one of {QUESTION_TASKS}"),
@@ -150,11 +145,11 @@ class Signatures:
         for i, name in enumerate(QUESTION_TASKS):
             faults += self._untrained(name, tf.reduce_any(is_task[..., i], -1))
 
-        target = tf.where(targeted & found, tf.where(absent, 0, node), -1)
+        target = tf.where(targeted & found, tf.where(detected, 0, node), -1)
         box = tf.where(on_screen[..., None], box, 0.0)
         return tf.cond(
             tf.reduce_any(task >= 0),
-            lambda: self._answerer.answer(screen, task, target, box),
+            lambda: self._answerer.answer(scene, task, target, box),
             lambda: {"text": tf.zeros_like(names), "probability": tf.zeros_like(task, tf.float32)},
         )
 
@@ -168,10 +163,10 @@ def _has_area(box: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     return tf.reduce_all(has_area, -1) & tf.reduce_all(tf.math.is_finite(box), -1)
 
 
-def _cut_to_shortest(request: Tensors, names: list[str]) -> Tensors:
+def _cut_to_shortest(arrays: list[tf.Tensor]) -> list[tf.Tensor]:
     """The server pads each tensor apart, so one row's uneven arrays make the batch's uneven."""
-    slots = tf.reduce_min([tf.shape(request[name])[1] for name in names])
-    return {name: request[name][:, :slots] for name in names}
+    slots = tf.reduce_min([tf.shape(x)[1] for x in arrays])
+    return [x[:, :slots] for x in arrays]
 
 
 def _first(faults: list[Fault]) -> tf.Tensor:

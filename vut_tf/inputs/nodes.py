@@ -1,17 +1,15 @@
-"""A hierarchy's arrays to the model's node inputs."""
-
-import enum
+"""A request's or a record's node arrays, as the network's Nodes."""
 
 import tensorflow as tf
 
-from vut_tf.inputs.text import PAD
+from vut_tf.inputs.text import Tokenizer
+from vut_tf.tensors import NODE_COLUMNS, Nodes, Tensor, Tensors
 
 
-class Clickable(enum.IntEnum):
-    NO = 0
-    YES = 1
-    INSIDE = 2  # an ancestor is clickable
-    HIDDEN = 3
+def to_nodes(arrays: Tensors, mask: Tensor, size: Tensor, tokenizer: Tokenizer) -> Nodes:
+    """From each column's array, in pixels and raw text, on pictures of this width and height."""
+    box, text = box_fractions(arrays["box"], size), tokenizer.node_text(arrays["text"])
+    return Nodes(mask=mask, **arrays | {"box": box, "text": text})
 
 
 def box_fractions(boxes: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
@@ -21,10 +19,7 @@ def box_fractions(boxes: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     return tf.concat([start, tf.maximum(start, fractions[..., 2:])], -1)
 
 
-def bare(nodes: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+def bare(nodes: Nodes) -> Nodes:
     """The nodes with only what a detector can tell of them: types and boxes."""
-    return nodes | {
-        "node_clickable": tf.zeros_like(nodes["node_clickable"]) + int(Clickable.HIDDEN),
-        "node_tree": tf.zeros_like(nodes["node_tree"]) - 1,
-        "node_text": tf.zeros_like(nodes["node_text"]) + PAD,
-    }
+    unknown = {name: c.unknown for name, c in NODE_COLUMNS.items() if c.unknown is not None}
+    return nodes._replace(**{n: tf.zeros_like(getattr(nodes, n)) + x for n, x in unknown.items()})

@@ -1,7 +1,7 @@
 """A folder that `vut prepare` wrote, checked against its manifest."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import tensorflow as tf
@@ -44,6 +44,14 @@ class PreparedData:
 
     def path(self, shard: records.Shard) -> str:
         return files.join(self.folder, shard.path)
+
+    def check_unseen(self, training_apps: Iterable[str], split: str) -> None:
+        seen = sorted(self.manifest.names_in(split).intersection(training_apps))
+        if seen and split != "train":
+            raise InputError(
+                f"the {split} split of {self.folder} holds {len(seen)} app(s) that this model was "
+                f"trained on, so its scores would be too good: {', '.join(seen[:5])}"
+            )
 
     def origins(self, split: str) -> dict[str, Counter[str]]:
         """For each task, how many annotations have each origin."""

@@ -7,12 +7,13 @@ from collections.abc import Mapping
 import tensorflow as tf
 
 from vut_tf.config import Preset
-from vut_tf.inputs.examples import FEATURES, ExampleMaker, usable
+from vut_tf.inputs.examples import ExampleMaker
 from vut_tf.inputs.lanes import Lanes
 from vut_tf.inputs.prepared import PreparedData
+from vut_tf.inputs.record import FEATURES, usable
 from vut_tf.inputs.text import Tokenizer
 from vut_tf.records import Shard
-from vut_tf.tasks import TASKS
+from vut_tf.tasks import DETECTION_TASKS
 
 # A batch mixes this many places in the data, and this many hosts can read without overlap.
 _MOST_LANES = 16
@@ -20,7 +21,7 @@ _MOST_LANES = 16
 
 def examples_in(shard: Shard, slots: Mapping[str, int], preset: Preset) -> int:
     """A pass gives each annotation a turn where there is one slot, and otherwise each screen."""
-    if shard.has_hierarchies and any(TASKS[task].answer == "objects" for task in slots):
+    if shard.has_hierarchies and any(task in DETECTION_TASKS for task in slots):
         return shard.screens
     annotations = sum(
         count
@@ -46,7 +47,7 @@ def stream(
     counts = {data.path(s): examples_in(s, slots, preset) for s in data.shards("train")}
     seed = zlib.crc32(repr((preset.seed, sorted(slots.items()), canvas)).encode())
     task, *others = slots
-    by_annotation = not others and slots[task] == 1 and TASKS[task].answer != "objects"
+    by_annotation = not others and slots[task] == 1 and task not in DETECTION_TASKS
 
     @tf.autograph.experimental.do_not_convert
     def turns(serialized: tf.Tensor) -> tf.data.Dataset:

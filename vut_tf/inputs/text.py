@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import tensorflow as tf
 import tensorflow_text
 
+from vut_tf import files
 from vut_tf.config import ModelConfig
 from vut_tf.errors import InputError
 from vut_tf.tasks import MAX_COMMAND_PIECES, QUESTION_TASKS, TASKS
@@ -16,6 +17,23 @@ RESERVED = ["[PAD]", *(f"[unused{i}]" for i in range(99)), "[UNK]", "[CLS]", "[S
 
 _BYTES_READ = 512  # of a node's text or an answer; more than the pieces that are kept can span
 _MAX_COMMAND_BYTES = 8192
+
+
+def read_pieces(path: str, count: int | None = None) -> list[str]:
+    pieces = (
+        files.read(path)
+        .decode("utf-8-sig", "replace")
+        .replace("\r\n", "\n")
+        .rstrip("\n")
+        .split("\n")
+    )
+    if count not in (None, len(pieces)):
+        raise InputError(f"{path} has {len(pieces):,} word pieces, and its model {count:,}")
+    return pieces
+
+
+def write_pieces(path: str, pieces: Sequence[str]) -> None:
+    files.write(path, "".join(f"{piece}\n" for piece in pieces))
 
 
 class Tokenizer:

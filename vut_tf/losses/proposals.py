@@ -7,34 +7,35 @@ import tensorflow as tf
 from vut_tf.losses.detection import free_past_edges, is_known
 from vut_tf.model import geometry
 from vut_tf.model.improved.detector import MAPS_OF_TYPE, TYPE_OF_MAP, proposed_boxes, rows_at
-from vut_tf.model.layer import Tensors
+from vut_tf.tensors import Objects, Proposals
 
 _STACKED_IOU = 0.7  # from here up, two objects of one type go on different maps
 _BOX_WEIGHT = 3.0
+_SPREAD, _LEAST_SPREAD = 0.09, 0.4  # a peak's sigma: a share of its box's size, and in cells
 _AROUND = [[x, y] for x, y in itertools.product((-1.0, 0.0, 1.0), repeat=2)]
 
 
-def _maps(batch: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+def _maps(truth: Objects) -> tuple[tf.Tensor, tf.Tensor]:
     """[S, T] each: an object's heat map, and whether it is real and has one."""
-    types, boxes = batch["object_type"], batch["object_box"]
+    types, boxes = truth.type, truth.box
     place = tf.range(types.shape[1])
     stacked = geometry.iou(boxes[:, :, None], boxes[:, None]) > _STACKED_IOU
     stacked &= (types[:, :, None] == types[:, None]) & (place < place[:, None])
     level = tf.reduce_sum(tf.cast(stacked, tf.int32), -1)
-    real = (place < batch["object_count"][:, None]) & (level < tf.gather(MAPS_OF_TYPE, types))
+    real = (place < truth.total[:, None]) & (level < tf.gather(MAPS_OF_TYPE, types))
     first = tf.gather(tf.cumsum(MAPS_OF_TYPE, exclusive=True), types)
     return tf.where(real, first + level, 0), tf.cast(real, tf.float32)
 
 
-def proposal_loss(outputs: Tensors, batch: Tensors, totals: Tensors) -> tf.Tensor:
-    heat, boxes = outputs["heat"], batch["object_box"]
+def proposal_loss(found: Proposals, truth: Objects, extent: tf.Tensor) -> tf.Tensor:
+    heat, boxes = found.heat, truth.box
     _, height, width, _ = heat.shape
-    kind, real = _maps(batch)
-    cells = geometry.grid(heat, batch["extent"])[:, None]  # [S, 1, 2]
+    kind, real = _maps(truth)
+    cells = geometry.grid(heat, extent)[:, None]  # [S, 1, 2]
     last = tf.math.ceil(cells - 1e-2) - 1
     centers = geometry.center(boxes) * cells
     peaks = tf.minimum(tf.floor(centers), last)
-    spread = tf.maximum(0.09 * geometry.size(boxes) * cells, 0.4)
+    spread = tf.maximum(_SPREAD * geometry.size(boxes) * cells, _LEAST_SPREAD)
 
     def draw(sigma: tf.Tensor) -> tf.Tensor:
         """[S, H, W, maps]: a Gaussian at each object's peak, on its own map."""
@@ -63,7 +64,7 @@ def proposal_loss(outputs: Tensors, batch: Tensors, totals: Tensors) -> tf.Tenso
     points = tf.clip_by_value(tf.floor(points), 0, last[:, None])
     x, y = tf.unstack(tf.cast(points, tf.int32), axis=-1)
     index = (y * width + x) * len(TYPE_OF_MAP) + kind[..., None]
-    shapes = rows_at(outputs["shapes"], tf.reshape(index, [-1, kind.shape[1] * len(_AROUND)]))
+    shapes = rows_at(found.shapes, tf.reshape(index, [-1, kind.shape[1] * len(_AROUND)]))
     own_cells = tf.concat([points, points + 1], -1) / tf.tile(cells, [1, 1, 2])[:, None]
     true = boxes[:, :, None]
     predicted = free_past_edges(
@@ -74,5 +75,4 @@ def proposal_loss(outputs: Tensors, batch: Tensors, totals: Tensors) -> tf.Tenso
     distance = tf.reduce_mean(tf.math.log1p(tf.abs(predicted - true) / scale), -1)
     error = tf.reduce_mean(1 - geometry.generalized_iou(predicted, true) + distance, -1)
 
-    total = tf.reduce_sum(is_known(batch) * focal) + _BOX_WEIGHT * tf.reduce_sum(real * error)
-    return total / tf.maximum(totals["objects"], 1)
+    return tf.reduce_sum(is_known(truth) * focal) + _BOX_WEIGHT * tf.reduce_sum(real * error)

@@ -3,8 +3,9 @@
 from keras import ops
 
 from vut_tf.config import ModelConfig
-from vut_tf.model.dropout import dropout
-from vut_tf.model.layer import Layer, Tensor, dense, float32, layer_norm
+from vut_tf.model.dropout import Dropout
+from vut_tf.model.layer import Layer, dense, float32, layer_norm
+from vut_tf.tensors import Tensor
 
 KeysAndValues = tuple[Tensor, Tensor]  # each [B, heads, T, D / heads]
 
@@ -18,6 +19,7 @@ class Attention(Layer):
             dense(config.width, part) for part in ("query", "value", "out")
         )
         self.key = dense(config.width, "key", use_bias=False)  # it would cancel in the softmax
+        self.drop_weights, self.drop = Dropout(config.attention_dropout), Dropout(config.dropout)
         self.norm = layer_norm("norm")
 
     def build(self, input_shape: object) -> None:
@@ -34,9 +36,9 @@ class Attention(Layer):
         grouped = ops.reshape(queries, (ops.shape(keys)[0], -1, width))
         heads = self._split(self.query(grouped) * (width / self.config.heads) ** -0.5)
         logits = float32(ops.matmul(heads, ops.swapaxes(keys, 2, 3))) + bias
-        weights = dropout(self.cast(ops.softmax(logits)), self.config.attention_dropout)
+        weights = self.drop_weights(self.cast(ops.softmax(logits)))
         mixed = ops.reshape(ops.swapaxes(ops.matmul(weights, values), 1, 2), ops.shape(x))
-        return self.norm(x + dropout(self.out(mixed), self.config.dropout))
+        return self.norm(x + self.drop(self.out(mixed)))
 
     def call(self, x: Tensor, positions: Tensor, bias: Tensor) -> Tensor:
         """Self-attention, with positions added to queries and keys."""
@@ -54,6 +56,7 @@ class FeedForward(Layer):
         super().__init__(config, name)
         self.hidden = dense(config.mlp_width, "hidden", activation="relu")
         self.out = dense(config.width, "out")
+        self.drop = Dropout(config.dropout)
         self.norm = layer_norm("norm")
 
     def build(self, input_shape: object) -> None:
@@ -62,4 +65,4 @@ class FeedForward(Layer):
         self.norm.build((None, None, self.config.width))
 
     def call(self, x: Tensor) -> Tensor:
-        return self.norm(x + dropout(self.out(self.hidden(x)), self.config.dropout))
+        return self.norm(x + self.drop(self.out(self.hidden(x))))

@@ -6,8 +6,9 @@ from keras import ops
 
 from vut_tf.config import ModelConfig
 from vut_tf.model.attention import Attention, FeedForward, KeysAndValues
-from vut_tf.model.dropout import dropout
-from vut_tf.model.layer import Layer, Tensor, Tensors, masked
+from vut_tf.model.dropout import Dropout
+from vut_tf.model.layer import Layer, masked
+from vut_tf.tensors import Encoded, Tensor
 
 
 class Memory(NamedTuple):
@@ -24,6 +25,7 @@ class Decoder(Layer):
         super().__init__(config, "decoder")
         length = max(config.question_length + config.answer_length, config.command_length)
         self.positions = self.vectors("positions", length, config.width, stddev=0.3)
+        self.drop_memory, self.drop = Dropout(config.memory_dropout), Dropout(config.dropout)
         self.blocks = [
             (
                 Attention(config, f"self_attention{i}"),
@@ -38,14 +40,14 @@ class Decoder(Layer):
             for layer in block:
                 layer.build(tokens_shape)
 
-    def call(self, tokens: Tensor, encoded: Tensors) -> Tensor:
+    def call(self, tokens: Tensor, encoded: Encoded) -> Tensor:
         return self.extend(tokens, self.remember(encoded), past=None)[0]
 
-    def remember(self, encoded: Tensors) -> Memory:
-        states = dropout(encoded["states"], self.config.memory_dropout)
-        placed = states + encoded["position"]
+    def remember(self, encoded: Encoded) -> Memory:
+        states = self.drop_memory(encoded.tokens.content)
+        placed = states + encoded.tokens.position
         layers = [cross.project(placed, states) for _, cross, _ in self.blocks]
-        return Memory(layers, masked(0.0, encoded["mask"])[:, None, None])
+        return Memory(layers, masked(0.0, encoded.tokens.mask)[:, None, None])
 
     def extend(
         self, tokens: Tensor, memory: Memory, past: list[KeysAndValues] | None
@@ -58,7 +60,7 @@ class Decoder(Layer):
         # Few commands are long enough to teach positions of their own to their last pieces.
         last = self.positions.shape[0] - 1
         x = tokens + self.cast(ops.take(self.positions, ops.minimum(places, last), axis=0))
-        x = dropout(ops.reshape(x, (screens * questions, length, width)), self.config.dropout)
+        x = self.drop(ops.reshape(x, (screens * questions, length, width)))
 
         cache = []
         for i, (own, cross, mlp) in enumerate(self.blocks):

@@ -4,7 +4,8 @@ from keras import ops
 
 from vut_tf.config import ModelConfig
 from vut_tf.model.attention import Attention, FeedForward
-from vut_tf.model.layer import Layer, Tensors, masked
+from vut_tf.model.layer import Layer, masked
+from vut_tf.tensors import Encoded, Tokens
 
 
 class Encoder(Layer):
@@ -17,21 +18,12 @@ class Encoder(Layer):
             for i in range(config.encoder_layers)
         ]
 
-    def call(self, image: Tensors, nodes: Tensors) -> Tensors:
-        x, positions, mask = (
-            ops.concatenate([image[part], nodes[part]], axis=1)
-            for part in ("content", "position", "mask")
-        )
+    def call(self, image: Tokens, nodes: Tokens) -> Encoded:
+        x, positions, mask = (ops.concatenate(pair, 1) for pair in zip(image, nodes, strict=True))
         bias = masked(0.0, mask)[:, None, None]
-        first_node = ops.shape(image["content"])[1]
+        first_node = ops.shape(image.content)[1]
         by_layer = []
         for attention, mlp in self.blocks:
             x = mlp(attention(x, positions, bias))
             by_layer.append(x[:, first_node:])
-        return {
-            "states": x,  # [B, M + N, D]
-            "position": positions,
-            "mask": mask,  # [B, M + N]
-            "nodes": by_layer[-1],  # [B, N, D], the paper's H_v
-            "nodes_by_layer": ops.stack(by_layer, axis=1),  # [B, layers, N, D]
-        }
+        return Encoded(Tokens(x, positions, mask), by_layer[-1], ops.stack(by_layer, axis=1))

@@ -2,7 +2,8 @@
 
 from keras import ops
 
-from vut_tf.model.layer import Tensor, float32
+from vut_tf.model.layer import float32
+from vut_tf.tensors import Tensor
 
 EPSILON = 1e-7
 

@@ -6,9 +6,7 @@ import keras
 from keras import ops
 
 from vut_tf.config import ModelConfig
-
-Tensor = Any
-Tensors = dict[str, Tensor]
+from vut_tf.tensors import Tensor
 
 # Added to a logit to rule it out. Finite, so that a row with nothing left has no NaN.
 NEVER = -1e9
@@ -22,7 +20,8 @@ class Layer(keras.layers.Layer):
         self.config = config
 
     def build(self, input_shape: Any) -> None:
-        """Sublayers build on their first call. Without this, Keras would trace each twice."""
+        """Makes the layer's own weights, which are thereby named after their place in the model.
+        Sublayers build on their first call; with no `build` here, Keras would trace each twice."""
 
     def vectors(self, name: str, *shape: int, stddev: float = 1.0) -> keras.Variable:
         """A learned float32 table."""

@@ -5,7 +5,8 @@ import math
 from keras import ops
 
 from vut_tf.config import ModelConfig
-from vut_tf.model.layer import Layer, Tensor, dense, float32
+from vut_tf.model.layer import Layer, dense, float32
+from vut_tf.tensors import Tensor
 
 
 def sine_positions(points: Tensor, width: int) -> Tensor:
@@ -18,11 +19,13 @@ def sine_positions(points: Tensor, width: int) -> Tensor:
 class FourierPositions(Layer):
     """Learnable Fourier features (Li et al., 2021) of float32 vectors whose scale is about 1."""
 
-    def __init__(self, config: ModelConfig, name: str, dimensions: int) -> None:
+    def __init__(self, config: ModelConfig, name: str) -> None:
         super().__init__(config, name)
-        self.frequencies = self.vectors("frequencies", dimensions, config.width // 2, stddev=6)
         self.hidden = dense(config.width, "hidden", activation="gelu")
         self.out = dense(config.width, "out")
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.frequencies = self.vectors("frequencies", shape[-1], self.config.width // 2, stddev=6)
 
     def call(self, x: Tensor) -> Tensor:
         angles = ops.matmul(x, self.frequencies)
@@ -34,9 +37,11 @@ class NodePositions(Layer):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config, "positions")
-        self.box = FourierPositions(config, "box", 4)
-        self.tree = FourierPositions(config, "tree", 3)
-        self.modality = self.vectors("modality", config.width, stddev=0.3)
+        self.box = FourierPositions(config, "box")
+        self.tree = FourierPositions(config, "tree")
+
+    def build(self, input_shape: object) -> None:
+        self.modality = self.vectors("modality", self.config.width, stddev=0.3)
 
     def call(self, boxes: Tensor, tree: Tensor) -> Tensor:
         return self.box(boxes) + self.tree(float32(tree) / 128) + self.cast(self.modality)

@@ -12,6 +12,7 @@ from vut_tf.errors import InputError
 from vut_tf.model.resnet import ConvNorm, ResNet
 from vut_tf.model.word_vectors import WordVectors
 
+HUB = "hf://"  # before a model's name, where a folder could be meant
 # The presets' sources. Any other is read at its newest revision.
 _REVISIONS = {
     "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",

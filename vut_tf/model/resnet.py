@@ -6,7 +6,8 @@ import tensorflow as tf
 from keras import ops
 
 from vut_tf.config import ModelConfig
-from vut_tf.model.layer import Layer, Tensor
+from vut_tf.model.layer import Layer
+from vut_tf.tensors import Tensor
 
 
 class Shape(NamedTuple):

@@ -9,15 +9,3 @@ from vut_tf.records.manifest import (
     Manifest,
     Shard,
 )
-
-__all__ = [
-    "FORMAT_VERSION",
-    "MANIFEST_FILE",
-    "REJECTED_FILE",
-    "SPLITS",
-    "Manifest",
-    "Shard",
-    "decode",
-    "encode",
-    "with_image",
-]

@@ -5,11 +5,10 @@ import itertools
 from typing import Any
 
 from vut_tf.errors import InputError
-from vut_tf.records.example import Example, read_features
+from vut_tf.records.example import Example, read_features, write_features
 from vut_tf.records.manifest import FORMAT_VERSION
 from vut_tf.screens import TYPES, Annotation, Node, Screen
 
-_TYPE_INDEX = {name: index for index, name in enumerate(TYPES)}
 _NODE_FIELDS = {f.name: f for f in dataclasses.fields(Node) if f.name not in ("type", "box")}
 _ANNOTATION_TEXTS = ("task", "origin", "command")
 _NO_BOX = (0.0, 0.0, 0.0, 0.0)
@@ -22,7 +21,7 @@ def encode(screen: Screen) -> bytes:
         "format_version": [FORMAT_VERSION],
         "image/width": [screen.width],
         "image/height": [screen.height],
-        "node/type": [_TYPE_INDEX[node.type] for node in nodes],
+        "node/type": [node.type_index for node in nodes],
         "annotation/target": [annotation.target for annotation in annotations],
         "annotation/answer_count": [len(annotation.answers) for annotation in annotations],
     }
@@ -32,31 +31,27 @@ def encode(screen: Screen) -> bytes:
         **{f"annotation/{f}": [getattr(a, f) for a in annotations] for f in _ANNOTATION_TEXTS},
         "annotation/answers": [answer for a in annotations for answer in a.answers],
     }
-    example = Example()
-    feature = example.features.feature
     for name, field in _NODE_FIELDS.items():
         values = [getattr(node, name) for node in nodes]
         if field.type is str:
             texts[f"node/{name}"] = values
         else:
             numbers[f"node/{name}"] = list(map(int, values))
-    for name, values in numbers.items():
-        feature[name].int64_list.value.extend(values)
-    for name, strings in texts.items():
-        feature[name].bytes_list.value.extend([text.encode(errors="replace") for text in strings])
-    feature["node/box"].float_list.value.extend([side for node in nodes for side in node.box])
-    feature["annotation/box"].float_list.value.extend(
-        [side for annotation in annotations for side in annotation.box or _NO_BOX]
+    encoded = {name: [text.encode(errors="replace") for text in texts[name]] for name in texts}
+    boxes = {
+        "node/box": [side for node in nodes for side in node.box],
+        "annotation/box": [side for a in annotations for side in a.box or _NO_BOX],
+    }
+    return write_features(
+        int64_list=numbers, float_list=boxes, bytes_list=encoded | {"image/encoded": [screen.image]}
     )
-    feature["image/encoded"].bytes_list.value.append(screen.image)
-    return example.SerializeToString(deterministic=True)
 
 
 def with_image(record: bytes, image: bytes) -> bytes:
-    """The record with these image bytes in place of its own."""
+    """A record of `encode`'s, with these image bytes in place of its own."""
     example = Example.FromString(record)
-    example.features.feature["image/encoded"].bytes_list.value[0] = image
-    return example.SerializeToString(deterministic=True)
+    example.features.feature[-1].value.bytes_list.value[0] = image
+    return example.SerializeToString()
 
 
 def decode(record: bytes) -> Screen:

@@ -1,38 +1,33 @@
-"""tf.train.Example without TensorFlow, whose own class loads the whole runtime."""
+"""tf.train.Example without TensorFlow, by tensorflow/core/example/{example,feature}.proto."""
 
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
+from vut_tf.protos import message_classes
 
-# The wire format of tensorflow/core/example/{example,feature}.proto.
-_SCHEMA = """
-name: "example.proto" syntax: "proto3"
-message_type { name: "BytesList"
-  field { name: "value" number: 1 label: LABEL_REPEATED type: TYPE_BYTES } }
-message_type { name: "FloatList"
-  field { name: "value" number: 1 label: LABEL_REPEATED type: TYPE_FLOAT } }
-message_type { name: "Int64List"
-  field { name: "value" number: 1 label: LABEL_REPEATED type: TYPE_INT64 } }
-message_type { name: "Feature" oneof_decl { name: "kind" }
-  field { name: "bytes_list" number: 1 type_name: ".BytesList" oneof_index: 0 }
-  field { name: "float_list" number: 2 type_name: ".FloatList" oneof_index: 0 }
-  field { name: "int64_list" number: 3 type_name: ".Int64List" oneof_index: 0 } }
-message_type { name: "Features"
-  field { name: "feature" number: 1 label: LABEL_REPEATED type_name: ".Features.FeatureEntry" }
-  nested_type { name: "FeatureEntry" options { map_entry: true }
-    field { name: "key" number: 1 type: TYPE_STRING }
-    field { name: "value" number: 2 type_name: ".Feature" } } }
-message_type { name: "Example" field { name: "features" number: 1 type_name: ".Features" } }
-"""
+Example = message_classes(
+    Bytes={1: "repeated bytes value"},
+    Floats={1: "repeated float value"},
+    Numbers={1: "repeated int64 value"},
+    Feature={1: "Bytes bytes_list", 2: "Floats float_list", 3: "Numbers int64_list"},
+    Named={1: "string key", 2: "Feature value"},
+    Features={1: "repeated Named feature"},
+    Example={1: "Features features"},
+)["Example"]
 
-_pool = descriptor_pool.DescriptorPool()  # a private one cannot clash with TensorFlow's
-_pool.Add(text_format.Parse(_SCHEMA, descriptor_pb2.FileDescriptorProto()))
-Example: Any = message_factory.GetMessageClass(_pool.FindMessageTypeByName("Example"))
+
+def write_features(**lists: dict[str, list[Any]]) -> bytes:
+    """From the features of each kind, such as `int64_list`."""
+    named = [
+        {"key": name, "value": {kind: {"value": values}}}
+        for kind, features in lists.items()
+        for name, values in features.items()
+    ]
+    return Example(features={"feature": named}).SerializeToString()
 
 
 def read_features(record: bytes) -> dict[str, list[Any]]:
     """Each feature's values, whatever their kind."""
     return {
-        name: list(getattr(feature, feature.WhichOneof("kind") or "bytes_list").value)
-        for name, feature in Example.FromString(record).features.feature.items()
+        named.key: [value for _, values in named.value.ListFields() for value in values.value]
+        for named in Example.FromString(record).features.feature
     }

@@ -5,26 +5,5 @@ from vut_tf.screens.geometry import SAME_BOX_IOU, clip, iou, node_at
 from vut_tf.screens.hierarchy import MAX_DEPTH, MAX_HIERARCHY_BYTES, MAX_NODES
 from vut_tf.screens.picture import MAX_PICTURE_BYTES, MAX_PIXELS
 from vut_tf.screens.reading import read_screen
-from vut_tf.screens.screen import Annotation, Box, Node, Screen
+from vut_tf.screens.screen import Annotation, Box, Clickable, Node, Origin, Screen
 from vut_tf.screens.widget_types import TYPES
-
-__all__ = [
-    "MAX_DEPTH",
-    "MAX_HIERARCHY_BYTES",
-    "MAX_NODES",
-    "MAX_PICTURE_BYTES",
-    "MAX_PIXELS",
-    "SAME_BOX_IOU",
-    "TYPES",
-    "Annotation",
-    "Box",
-    "Node",
-    "Screen",
-    "ScreenFiles",
-    "clip",
-    "find_screens",
-    "iou",
-    "node_at",
-    "pair_files",
-    "read_screen",
-]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from vut_tf.screens.geometry import area, overlap
 from vut_tf.screens.packages import is_keyboard
-from vut_tf.screens.screen import Box, Node
+from vut_tf.screens.screen import Box, Node, descendant_count
 
 MOSTLY = 0.9  # of a box's area
 _PARTLY = 0.1
@@ -46,7 +46,8 @@ def _open_drawer(nodes: Sequence[Node], layout: Node) -> Node | None:
 
 
 def _descendants(node: Node) -> range:
-    return range(node.preorder + 1, node.postorder + node.depth + 1)
+    first = node.preorder + 1
+    return range(first, first + descendant_count(node.preorder, node.postorder, node.depth))
 
 
 def _around(box: Box, cover: Box) -> Iterator[Box]:

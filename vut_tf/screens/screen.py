@@ -1,10 +1,20 @@
 """A screenshot, its visible nodes and what people or rules have said about them."""
 
+import enum
 from dataclasses import dataclass
+from typing import Literal
 
-from vut_tf.tasks import Origin
+from vut_tf.screens.widget_types import TYPES
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom, in screenshot pixels
+Origin = Literal["human", "model", "rule", "not stated"]
+
+
+class Clickable(enum.IntEnum):
+    NO = 0
+    YES = 1
+    INSIDE = 2  # an ancestor is clickable
+    HIDDEN = 3
 
 
 @dataclass(frozen=True)
@@ -34,7 +44,26 @@ class Node:
 
     @property
     def is_leaf(self) -> bool:
-        return self.postorder + self.depth == self.preorder  # they differ by its descendants
+        return not descendant_count(self.preorder, self.postorder, self.depth)
+
+    @property
+    def type_index(self) -> int:
+        return TYPES.index(self.type)
+
+    @property
+    def clickability(self) -> int:
+        if self.depth < 0:  # it is no node of the hierarchy
+            return Clickable.HIDDEN
+        return Clickable.YES if self.clickable else Clickable.INSIDE * self.in_clickable
+
+    @property
+    def shown_text(self) -> str:
+        return self.text or self.hint
+
+
+def descendant_count(preorder: int, postorder: int, depth: int) -> int:
+    """Of one node, or of tensors of them."""
+    return postorder + depth - preorder
 
 
 @dataclass(frozen=True)

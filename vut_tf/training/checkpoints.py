@@ -1,8 +1,8 @@
-"""Checkpoints that need neither append nor rename: a JSON file, written last, vouches for each."""
+"""Checkpoints that need neither append nor rename: each counts once its JSON file is whole."""
 
-import json
 import re
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import tensorflow as tf
@@ -10,10 +10,10 @@ import tensorflow as tf
 from vut_tf import files
 from vut_tf.errors import InputError
 from vut_tf.evaluation.evaluate import overall
-from vut_tf.model.vut import Vut
+from vut_tf.model.network import VutNetwork
+from vut_tf.stored import FORMAT_VERSION, Damaged, name_in_version, read_json, write_json
 from vut_tf.training.optimizer import AdamW
 
-FORMAT_VERSION = 1
 _NEWEST_KEPT = 2
 
 
@@ -25,6 +25,7 @@ class Progress:
     phase_start: int = 0  # an earlier phase's model lacks tasks, however well it scored
     metrics: list[dict[str, Any]] = field(default_factory=list)  # the lines of metrics.jsonl
     validations: list[dict[str, Any]] = field(default_factory=list)  # each: step, scores
+    tensors_version: int = FORMAT_VERSION  # a validation may rewrite the JSON of older tensors
 
     @property
     def best(self) -> dict[str, Any] | None:
@@ -55,19 +56,20 @@ class Checkpoints:
                 return progress
         return None
 
-    def save(self, progress: Progress, model: Vut, optimizer: AdamW) -> None:
+    def save(self, progress: Progress, model: VutNetwork, optimizer: AdamW) -> None:
         tf.io.gfile.makedirs(self._folder)
-        _tensors(model, optimizer).write(self.prefix(progress.step))
-        self.vouch(progress)
+        progress.tensors_version = FORMAT_VERSION
+        _tensors(model, optimizer, FORMAT_VERSION).write(self.prefix(progress.step))
+        self.save_progress(progress)
 
-    def vouch(self, progress: Progress) -> None:
-        saved = json.dumps({"format_version": FORMAT_VERSION, **asdict(progress)})
-        files.write(f"{self.prefix(progress.step)}.json", saved)
+    def save_progress(self, progress: Progress) -> None:
+        write_json(f"{self.prefix(progress.step)}.json", asdict(progress))
         self._prune(progress)
 
-    def restore(self, step: int, model: Vut, optimizer: AdamW | None = None) -> None:
+    def restore(self, step: int, model: VutNetwork, optimizer: AdamW | None = None) -> None:
+        version = read_json(f"{self.prefix(step)}.json")["tensors_version"]
         try:
-            status = _tensors(model, optimizer).read(self.prefix(step))
+            status = _tensors(model, optimizer, version).read(self.prefix(step))
             status.expect_partial().assert_existing_objects_matched()
         except tf.errors.OpError as error:
             raise InputError(
@@ -78,12 +80,9 @@ class Checkpoints:
     def _progress(self, step: int) -> Progress | None:
         path = f"{self.prefix(step)}.json"
         try:
-            saved = json.loads(files.read(path) if files.exists(path) else "")
-        except json.JSONDecodeError:
+            return Progress(**read_json(path)) if files.exists(path) else None
+        except Damaged:
             return None  # cut off while it was being written
-        if (version := saved.pop("format_version")) != FORMAT_VERSION:
-            raise InputError(f"{path} has format_version {version}; upgrade vut-tf to read it")
-        return Progress(**saved)
 
     def _files(self) -> dict[str, int]:
         names = files.names_in(self._folder)
@@ -94,15 +93,19 @@ class Checkpoints:
         steps = self._files()
         whole = [step for step in sorted(set(steps.values())) if self._progress(step)]
         kept = {*whole[-_NEWEST_KEPT:], (progress.best or {}).get("step")}
-        # The JSON goes first, so that it never vouches for tensors that are gone.
+        # The JSON goes first, so that it never stands for tensors that are gone.
         for name in sorted(steps, key=lambda name: not name.endswith(".json")):
             if steps[name] not in kept:
                 files.remove(files.join(self._folder, name))
 
 
-def _tensors(model: Vut, optimizer: AdamW | None) -> tf.train.Checkpoint:
-    """Keyed by each weight's path, not by how the Python objects refer to each other."""
-    weights = {weight.path: weight.value for weight in model.weights}
+def _tensors(model: VutNetwork, optimizer: AdamW | None, version: int) -> tf.train.Checkpoint:
+    """Keyed by each weight's name, not by how the Python objects refer to each other."""
+    groups = {
+        "weights": {weight.path: weight.value for weight in model.weights},
+        "optimizer": optimizer.state if optimizer else {},
+    }
+    stored_as = partial(name_in_version, version, node_embedder=model.config.node_embedder)
     return tf.train.Checkpoint(
-        weights=weights, optimizer=dict(optimizer.state if optimizer else {})
+        **{k: {stored_as(n): x for n, x in v.items()} for k, v in groups.items()}
     )

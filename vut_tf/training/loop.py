@@ -15,7 +15,7 @@ from vut_tf.config import Preset
 from vut_tf.errors import InputError
 from vut_tf.inputs.file_errors import plain_file_errors
 from vut_tf.inputs.prepared import PreparedData
-from vut_tf.model.vut import Vut
+from vut_tf.model.network import VutNetwork
 from vut_tf.outputs import check_writable
 from vut_tf.training import devices
 from vut_tf.training.checkpoints import Progress
@@ -35,6 +35,7 @@ def train(
     output: str,
     strategy: tf.distribute.Strategy | None = None,
     init_from: str | None = None,
+    partial: bool = False,
 ) -> bool:
     """Trains, or resumes. Returns False if SIGTERM made it save and stop before its end."""
     strategy = strategy or devices.make_strategy()
@@ -43,19 +44,19 @@ def train(
         raise InputError(f"batch_size must be a multiple of replicas times accumulation, {parts}")
     if devices.is_chief(strategy):
         check_writable(output)
-    run = plan_run(output, preset, data, init_from)
+    run, source = plan_run(output, preset, data, init_from, partial)
     preset, tokenizer = run.preset, run.tokenizer()
     progress = run.checkpoints.newest() or Progress()
 
     keras.utils.set_random_seed(preset.seed + 1)  # tf.data cannot shuffle under a global seed of 0
     with strategy.scope():
-        model = Vut(preset.model, devices.precision(preset, strategy))
+        model = VutNetwork(preset.model, devices.precision(preset, strategy))
         optimizer = AdamW(model.trainable_weights, preset.weight_decay)
     if progress.step:
         _log.info("Resuming from %s", run.checkpoints.prefix(progress.step))
         run.checkpoints.restore(progress.step, model, optimizer)
     else:
-        initialize(model, run, data, tokenizer)
+        initialize(model, source, data, tokenizer)
     stepper = Stepper(strategy, model, optimizer, preset, data, tokenizer, progress.step)
     schedule, validate = stepper.schedule, Validator(run, data, tokenizer)
     validation_steps = schedule.validation_steps if data.shards("validation") else set()
@@ -74,7 +75,7 @@ def train(
             # Only after the step is saved, since validating takes longer than a preemption allows.
             if monitor and start in validation_steps - {v["step"] for v in progress.validations}:
                 monitor.validated(*validate(model, start))
-                run.checkpoints.vouch(progress)
+                run.checkpoints.save_progress(progress)
             stalled = 0 < preset.patience <= progress.validations_since_best
             stalled &= start > schedule.phase_starts[-1]
             if start == preset.steps or devices.any_worker(strategy, stalled):
@@ -100,11 +101,13 @@ def train(
                 if interrupted or stop in pauses or stop % preset.checkpoint_every == 0:
                     run.checkpoints.save(progress, model, optimizer)
 
+    if monitor and not interrupted and not run.has_model:
+        run.save_model(validate.final_model())
     devices.any_worker(strategy, False)  # the others stay until the chief has saved
     if interrupted:
         _log.warning("Saved at step %d. The same command resumes.", progress.step)
     elif monitor:
-        _log.info("Finished at step %d. The model is %s.", progress.step, run.describe_chosen())
+        _log.info("Finished. The model of step %d is in %s/model.", run.chosen()[0], output)
     return not interrupted
 
 

@@ -84,4 +84,4 @@ class Monitor:
     def _write_metrics(self) -> None:
         # Whole each time, since a bucket cannot append.
         lines = "".join(json.dumps(line) + "\n" for line in self._progress.metrics)
-        self._run.write_file("metrics.jsonl", lines)
+        files.write(files.join(self._run.folder, "metrics.jsonl"), lines)

@@ -1,25 +1,34 @@
-"""A run folder: what was trained, on what, and the model that came of it."""
+"""A run folder: what is trained, on what, and the model that comes of it."""
 
-import json
+import os
 import re
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from vut_tf import files
-from vut_tf.config import Preset, from_plain
+from vut_tf.audit.looks import LOOKS_KINDS
+from vut_tf.card import CARD_FILE, Card
+from vut_tf.config import Preset, differences, parse
 from vut_tf.errors import InputError
 from vut_tf.inputs.prepared import PreparedData
-from vut_tf.inputs.text import Tokenizer
-from vut_tf.model.vut import Vut
+from vut_tf.inputs.text import Tokenizer, read_pieces, write_pieces
+from vut_tf.model.network import VutNetwork
+from vut_tf.model.pretrained import HUB
 from vut_tf.outputs import check_replaceable
+from vut_tf.stored import read_json, write_json
 from vut_tf.tasks import TASKS
+from vut_tf.trained import TrainedModel
+from vut_tf.trained.folder import FILES, RUN_SUBFOLDER
 from vut_tf.training.checkpoints import Checkpoints
 from vut_tf.training.schedule import Schedule
 
-FORMAT_VERSION = 1
 _OUR_RUN = re.compile(rb'\{\s*"format_version": \d+,\s*"preset": \{')
 _FREE_TO_CHANGE = ("accumulation", "checkpoint_every", "log_every", "steps_per_call")
+
+
+def open_model(source: str) -> TrainedModel:
+    """As TrainedModel.load, and also the model that an unfinished run has so far."""
+    return Run.open(source).model() if Run.exists(source) else TrainedModel.load(source)
 
 
 @dataclass(frozen=True)
@@ -27,7 +36,7 @@ class Run:
     folder: str
     preset: Preset
     pieces: list[str]  # the vocabulary
-    data: dict[str, Any]  # folder, fingerprint, sources, counts and origins
+    data: dict[str, Any]  # folder, as seen from the run's; fingerprint, sources, counts, origins
     training_apps: list[str]  # by name and by package; inherited ones too
     inherited_tasks: list[str]
     init_from: str | None = None
@@ -35,51 +44,41 @@ class Run:
     @staticmethod
     def exists(folder: str) -> bool:
         """A run counts from its first checkpoint: before that there is nothing to lose."""
-        return Checkpoints(folder).newest() is not None
+        return not folder.startswith(HUB) and Checkpoints(folder).newest() is not None
 
     @staticmethod
     def check_output(folder: str) -> None:
         """Fails if a file that a run would write is somebody else's."""
         path = files.join(folder, "run.json")
         check_replaceable(path, "train", _OUR_RUN.match)
+        names = [] if Run.exists(folder) else [files.join(RUN_SUBFOLDER, name) for name in FILES]
+        others = [files.join(folder, name) for name in names]
         if not (files.exists(path) and files.size(path)):  # it is the first that a run writes
-            others = [files.join(folder, name) for name in ("vocabulary.txt", "metrics.jsonl")]
-            for other in [*others, *Checkpoints(folder).paths()]:
-                check_replaceable(other, "train", lambda _: False)
+            others += [files.join(folder, name) for name in ("vocabulary.txt", "metrics.jsonl")]
+            others += Checkpoints(folder).paths()
+        for other in others:
+            check_replaceable(other, "train", lambda _: False)
 
     @classmethod
     def open(cls, folder: str) -> "Run":
-        if not cls.exists(folder):
-            raise InputError(f"{folder} has no checkpoint: give the --output of `vut train`")
-        try:
-            fields = json.loads(_read(folder, "run.json"))
-            pieces = _read(folder, "vocabulary.txt").split("\n")[:-1]
-        except (InputError, ValueError) as error:
-            raise InputError(
-                f"{folder} lacks a whole run.json or vocabulary.txt: {error}"
-            ) from None
-        if (version := fields.pop("format_version")) != FORMAT_VERSION:
-            raise InputError(f"{folder} has format_version {version}; upgrade vut-tf to read it")
-        return cls(folder, from_plain(Preset, fields.pop("preset")), pieces, **fields)
+        fields = read_json(path := files.join(folder, "run.json"))
+        preset = parse(Preset, fields.pop("preset"), path)
+        pieces = read_pieces(files.join(folder, "vocabulary.txt"), preset.model.vocabulary_size)
+        return cls(folder, preset, pieces, **fields)
 
     def write(self) -> None:
         fields = {k: v for k, v in asdict(self).items() if k not in ("folder", "pieces")}
-        self.write_file(
-            "run.json", json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=1)
-        )
-        self.write_file("vocabulary.txt", "".join(f"{piece}\n" for piece in self.pieces))
-
-    def write_file(self, name: str, text: str) -> None:
-        files.write(files.join(self.folder, name), text)
+        write_json(files.join(self.folder, "run.json"), fields)
+        write_pieces(files.join(self.folder, "vocabulary.txt"), self.pieces)
 
     @property
     def checkpoints(self) -> Checkpoints:
         return Checkpoints(self.folder)
 
     @property
-    def tasks(self) -> list[str]:
-        """Those that the chosen checkpoint has been trained on."""
-        return self.tasks_at(self.chosen()[0])
+    def data_folder(self) -> str:
+        place = self.data["folder"]
+        return place if files.is_url(place) else files.join(self.folder, place)
 
     def tasks_at(self, step: int) -> list[str]:
         trained = Schedule(self.preset).tasks_before(step) | set(self.inherited_tasks)
@@ -96,22 +95,43 @@ class Run:
         best = progress.best
         return (best["step"], best["scores"]) if best else (progress.step, {})
 
-    def describe_chosen(self) -> str:
-        step, scores = self.chosen()
-        reason = "the best on validation" if scores else "the newest; none has validation scores"
-        return f"{self.checkpoints.prefix(step)} ({reason})"
+    @property
+    def has_model(self) -> bool:
+        """Whether the chosen checkpoint has been saved as a model folder."""
+        card = files.join(self.folder, RUN_SUBFOLDER, CARD_FILE)
+        return files.exists(card) and read_json(card)["checkpoint_step"] == self.chosen()[0]
 
-    def load_model(self, precision: str = "float32") -> Vut:
-        model = Vut(self.preset.model, precision)
-        self.checkpoints.restore(self.chosen()[0], model)
-        return model
+    def model(self, network: VutNetwork | None = None) -> TrainedModel:
+        """The chosen checkpoint's, which is read into `network` if there is one to spare."""
+        if self.has_model:
+            return TrainedModel.load(files.join(self.folder, RUN_SUBFOLDER))
+        (step, scores), config = self.chosen(), self.preset.model
+        self.checkpoints.restore(step, network := network or VutNetwork(config))
+        # Of a pretrained start that came from a folder, only the name is kept.
+        starts = {name: getattr(config, name) for name in ("backbone_weights", "vocabulary")}
+        named = {k: os.path.basename(v.rstrip("/")) for k, v in starts.items() if _is_path(v)}
+        preset = replace(self.preset, model=replace(config, **named))
+        card = Card(
+            preset=preset.name,
+            settings=asdict(preset),
+            checkpoint_step=step,
+            data={name: self.data[name] for name in ("sources", "counts", "origins")},
+            training_apps=self.training_apps,
+            tasks=self.tasks_at(step),
+            scores={"validation": scores},
+            audit_thresholds=dict.fromkeys(LOOKS_KINDS),
+        )
+        weights = {weight.path: weight.numpy() for weight in network.weights}
+        return TrainedModel(preset.model, self.pieces, weights, card)
+
+    def save_model(self, model: TrainedModel) -> None:
+        for name in reversed(FILES):  # what is left of a save that was cut short
+            if files.exists(path := files.join(self.folder, RUN_SUBFOLDER, name)):
+                files.remove(path)
+        model.save(files.join(self.folder, RUN_SUBFOLDER))
 
     def check_resumes(self, preset: Preset, data: PreparedData, init_from: str | None) -> None:
-        changes = [
-            change
-            for change in differences(asdict(self.preset), asdict(preset))
-            if not change.startswith(_FREE_TO_CHANGE)
-        ]
+        changes = differences(self.preset, preset, _FREE_TO_CHANGE)
         if data.manifest.fingerprint != self.data["fingerprint"]:
             changes.append(f"the records in {data.folder} are not those it started on")
         if (init_from or "").rstrip("/") != (self.init_from or "").rstrip("/"):
@@ -122,24 +142,6 @@ class Run:
                 "Repeat its command to resume it, or choose a new --output."
             )
 
-    def check_unseen(self, data: PreparedData, split: str) -> None:
-        seen = sorted(set(self.training_apps) & data.manifest.names_in(split))
-        if seen and split != "train":
-            raise InputError(
-                f"the {split} split of {data.folder} holds {len(seen)} app(s) that this model was "
-                f"trained on, so its scores would be too good: {', '.join(seen[:5])}"
-            )
 
-
-def differences(old: Any, new: Any, name: str = "") -> Iterator[str]:
-    if isinstance(old, tuple) and isinstance(new, tuple) and len(old) == len(new):
-        old, new = dict(enumerate(old)), dict(enumerate(new))
-    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
-        for key in old:
-            yield from differences(old[key], new[key], f"{name}.{key}" if name else key)
-    elif old != new:
-        yield f"{name} was {old}, now {new}"
-
-
-def _read(folder: str, name: str) -> str:
-    return files.read(files.join(folder, name)).decode()
+def _is_path(source: str) -> bool:
+    return os.path.isdir(source) or not re.fullmatch(r"(\w[\w.-]*/[\w.-]+)?", source)

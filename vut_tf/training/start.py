@@ -1,19 +1,21 @@
 """What a run settles before its first step: its tasks, its vocabulary and its first weights."""
 
 import logging
-from dataclasses import asdict, replace
-from pathlib import Path
+import os
+from dataclasses import replace
 
-from vut_tf.config import Preset
+from vut_tf import files
+from vut_tf.config import Preset, differences
 from vut_tf.errors import InputError
 from vut_tf.inputs.prepared import PreparedData
 from vut_tf.inputs.stream import examples_in
-from vut_tf.inputs.text import Tokenizer
+from vut_tf.inputs.text import Tokenizer, read_pieces
 from vut_tf.inputs.vocabulary import answer_piece_counts, learn_pieces
 from vut_tf.model import pretrained
-from vut_tf.model.vut import Vut
+from vut_tf.model.network import VutNetwork
 from vut_tf.presets import only_tasks
-from vut_tf.training.run import Run, differences
+from vut_tf.trained import TrainedModel
+from vut_tf.training.run import Run, open_model
 
 _log = logging.getLogger(__name__)
 _SCREENS_FOR_WORDS = 20_000
@@ -22,56 +24,65 @@ _SHAPELESS = ("canvases", "keep_aspect", "frozen_stages", "backbone_weights", "d
               "attention_dropout", "memory_dropout", "drafts", "vocabulary")  # fmt: skip
 
 
-def plan_run(folder: str, preset: Preset, data: PreparedData, init_from: str | None) -> Run:
-    """The run that `folder` holds, if this is a repeat of its command; or a new one."""
+def plan_run(
+    folder: str,
+    preset: Preset,
+    data: PreparedData,
+    init_from: str | None = None,
+    partial: bool = False,
+) -> tuple[Run, TrainedModel | None]:
+    """The run that `folder` holds, if this is a repeat of its command; or a new one, with the model
+    that it starts from. With `partial`, that may be of another shape."""
     Run.check_output(folder)
     preset = _with_data_only(preset, data)
     if Run.exists(folder):
         run = Run.open(folder)
         run.check_resumes(_with_pieces(preset, run.pieces), data, init_from)
-        return replace(run, preset=_with_pieces(preset, run.pieces))
+        return replace(run, preset=_with_pieces(preset, run.pieces)), None
 
-    source = Run.open(init_from) if init_from else None
+    source = open_model(init_from) if init_from else None
     pieces = source.pieces if source else _pieces(preset, data)
-    preset = _with_pieces(preset, pieces)
+    preset, manifest = _with_pieces(preset, pieces), data.manifest
+    apps, sources, tasks = manifest.names_in("train"), set(manifest.sources), []
     if source:
-        changes = differences(asdict(source.preset.model), asdict(preset.model))
-        if unfit := [change for change in changes if not change.startswith(_SHAPELESS)]:
-            raise InputError(f"{init_from} is another model than this one: {'; '.join(unfit)}")
-    manifest = data.manifest
-    run = Run(
-        folder,
-        preset,
-        pieces,
-        data={
-            "folder": data.folder if "://" in data.folder else str(Path(data.folder).resolve()),
-            "fingerprint": manifest.fingerprint,
-            "sources": sorted({*manifest.sources, *(source.data["sources"] if source else ())}),
-            "counts": manifest.counts,
-            "origins": {task: dict(counts) for task, counts in data.origins("train").items()},
-        },
-        inherited_tasks=source.tasks if source else [],
-        training_apps=sorted(
-            {*manifest.names_in("train"), *(source.training_apps if source else ())}
-        ),
-        init_from=init_from,
-    )
+        unfit = differences(source.config, preset.model, _SHAPELESS)
+        if unfit and not partial:
+            raise InputError(
+                f"{init_from} is another model than this one: {'; '.join(unfit)}. "
+                "Use its preset, or give --partial to take only the weights that fit."
+            )
+        apps.update(source.card["training_apps"])
+        sources.update(source.card["data"]["sources"])
+        tasks = [] if unfit else source.card["tasks"]
     if preset.validations:
-        run.check_unseen(data, "validation")
-    return run
+        data.check_unseen(apps, "validation")
+    about = {
+        "folder": _seen_from(folder, data.folder),
+        "fingerprint": manifest.fingerprint,
+        "sources": sorted(sources),
+        "counts": manifest.counts,
+        "origins": {task: dict(counts) for task, counts in data.origins("train").items()},
+    }
+    return Run(folder, preset, pieces, about, sorted(apps), tasks, init_from), source
 
 
-def initialize(model: Vut, run: Run, data: PreparedData, tokenizer: Tokenizer) -> None:
-    config = run.preset.model
-    if run.init_from:
-        source = Run.open(run.init_from)
-        _log.info("Starting from %s", source.describe_chosen())
-        source.checkpoints.restore(source.chosen()[0], model)
-    else:
-        if config.backbone_weights:
-            pretrained.load_backbone(model.get_layer("backbone"), config.backbone_weights)
-        if config.vocabulary and model.word_vectors.built:
-            pretrained.load_word_vectors(model.word_vectors, config.vocabulary)
+def initialize(
+    model: VutNetwork, source: TrainedModel | None, data: PreparedData, tokenizer: Tokenizer
+) -> None:
+    config, fresh = model.config, [weight.path for weight in model.weights]
+    if source:
+        loaded = source.load_into(model)
+        fresh = loaded.left_as_it_was
+        for name, paths in loaded._asdict().items():
+            if layers := ", ".join(sorted({path.partition("/")[0] for path in paths})):
+                _log.info(
+                    "%s: %d weights of %s", name.replace("_", " ").capitalize(), len(paths), layers
+                )
+    backbone, words = model.get_layer("backbone"), model.word_vectors
+    if config.backbone_weights and any(weight.path in fresh for weight in backbone.weights):
+        pretrained.load_backbone(backbone, config.backbone_weights)
+    if config.vocabulary and any(weight.path in fresh for weight in words.weights):
+        pretrained.load_word_vectors(words, config.vocabulary)
     if config.answer_head == "improved":
         screens = data.screens("train", _SCREENS_FOR_WORDS)
         answers = [a for screen in screens for each in screen.annotations for a in each.answers]
@@ -95,8 +106,14 @@ def _pieces(preset: Preset, data: PreparedData) -> list[str]:
     config = preset.model
     if not config.vocabulary:
         return learn_pieces(data.screens("train", _SCREENS_FOR_WORDS), config.vocabulary_size)
-    text = Path(pretrained.fetch(config.vocabulary, "vocab.txt")).read_text("utf-8-sig")
-    return text.rstrip("\n").split("\n")
+    return read_pieces(pretrained.fetch(config.vocabulary, "vocab.txt"))
+
+
+def _seen_from(run: str, data: str) -> str:
+    if files.is_url(data):
+        return data
+    path = os.path.realpath(data)
+    return "file://" + path if files.is_url(run) else os.path.relpath(path, os.path.realpath(run))
 
 
 def _with_pieces(preset: Preset, pieces: list[str]) -> Preset:

@@ -6,10 +6,10 @@ import tensorflow as tf
 
 from vut_tf.config import Preset
 from vut_tf.losses.tasks import counts, task_losses
-from vut_tf.model.dropout import dropout_seed
-from vut_tf.model.layer import Tensors
-from vut_tf.model.vut import Vut
+from vut_tf.model.dropout import seeded
+from vut_tf.model.network import VutNetwork
 from vut_tf.tasks import TASKS
+from vut_tf.tensors import Tensors
 from vut_tf.training.optimizer import AdamW
 
 
@@ -17,10 +17,11 @@ class Step:
     """Trains the slice of the model that `slots` needs; the other weights are left alone."""
 
     def __init__(
-        self, model: Vut, optimizer: AdamW, preset: Preset, slots: Mapping[str, int]
+        self, model: VutNetwork, optimizer: AdamW, preset: Preset, slots: Mapping[str, int]
     ) -> None:
-        self.part = model.part(TASKS[task].answer for task in slots)
+        self.part = model.part(TASKS[task].kind.output for task in slots)
         self.weights = self.part.trainable_weights
+        self._backbone = set(map(id, model.get_layer("backbone").weights))
         self._optimizer, self._preset, self._slots = optimizer, preset, slots
 
     def __call__(self, batch: Tensors, step: tf.Tensor, rate_scale: tf.Tensor) -> Tensors:
@@ -36,7 +37,7 @@ class Step:
             scale = preset.clip_norm / tf.maximum(norm, preset.clip_norm)
             gradients = [scale * gradient for gradient in gradients]
         fast, slow = rate_scale * preset.learning_rate, rate_scale * preset.backbone_rate
-        rates = [slow if "backbone/" in weight.path else fast for weight in self.weights]
+        rates = [slow if id(weight) in self._backbone else fast for weight in self.weights]
         self._optimizer.apply(self.weights, gradients, rates)
         return norm
 
@@ -51,13 +52,15 @@ class Step:
             seed = tf.stack([step, (self._preset.seed % 2**11 << 20) + place * 2**10])
             share = batch
             if parts > 1:
-                share = {
-                    n: tf.reshape(x, [parts, -1, *x.shape[1:]])[part] for n, x in batch.items()
-                }
-            with tf.GradientTape() as tape, dropout_seed(seed):
-                outputs = self.part({name: share[name] for name in self.part.input})
-                detector = self._preset.model.detector
-                losses = task_losses(outputs, share, totals, self._slots, detector)
+                share = tf.nest.map_structure(
+                    lambda x: tf.reshape(x, [parts, -1, *x.shape[1:]])[part], batch
+                )
+            with tf.GradientTape() as tape:
+                with seeded(self.part, seed):
+                    outputs = self.part(
+                        {name: share[name] for name in self.part.input}, training=True
+                    )
+                losses = task_losses(outputs, share, totals, self._slots)
                 loss = tf.add_n(list(losses.values()))
             gradients = tape.gradient(loss, [weight.value for weight in self.weights])
             return losses, [tf.convert_to_tensor(gradient) for gradient in gradients]

@@ -10,7 +10,7 @@ from vut_tf.config import Preset
 from vut_tf.inputs.prepared import PreparedData
 from vut_tf.inputs.stream import stream
 from vut_tf.inputs.text import Tokenizer
-from vut_tf.model.vut import Vut
+from vut_tf.model.network import VutNetwork
 from vut_tf.training.optimizer import AdamW
 from vut_tf.training.schedule import Schedule
 from vut_tf.training.step import Step
@@ -20,7 +20,7 @@ class Stepper:
     def __init__(
         self,
         strategy: tf.distribute.Strategy,
-        model: Vut,
+        model: VutNetwork,
         optimizer: AdamW,
         preset: Preset,
         data: PreparedData,
@@ -69,7 +69,9 @@ class Stepper:
             before = tf.timestamp()
             with tf.control_dependencies([before]):
                 batch = next(batches)
-            with tf.control_dependencies(tf.nest.flatten(batch["extent"], expand_composites=True)):
+            with tf.control_dependencies(
+                tf.nest.flatten(batch["pictures"].extent, expand_composites=True)
+            ):
                 wait = tf.cast(tf.timestamp() - before, tf.float32)
             results = self._strategy.run(step, (batch, number, rate))
             row = self._strategy.experimental_local_results(results)[0] | {"input_wait": wait}

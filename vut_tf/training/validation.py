@@ -6,15 +6,17 @@ from functools import cached_property
 import numpy as np
 import tensorflow as tf
 
-from vut_tf import client, drawing
-from vut_tf.client.inputs import MIN_SCORE
+from vut_tf import drawing
+from vut_tf.audit import choose_thresholds
+from vut_tf.client import Vut
 from vut_tf.evaluation.evaluate import Scores, answers, evaluate
 from vut_tf.inference.answerer import Answerer
 from vut_tf.inference.signatures import Signatures
 from vut_tf.inputs.prepared import PreparedData
 from vut_tf.inputs.text import Tokenizer
-from vut_tf.model.vut import Vut
-from vut_tf.tasks import TASKS
+from vut_tf.model.network import VutNetwork
+from vut_tf.tasks import MIN_SCORE, TASKS
+from vut_tf.trained import TrainedModel
 from vut_tf.training.run import Run
 
 _SCREENS_DRAWN = 3
@@ -25,12 +27,12 @@ class Validator:
         self._run, self._data, self._tokenizer = run, data, tokenizer
 
     @cached_property
-    def _copy(self) -> tuple[Vut, client.Vut]:
+    def _copy(self) -> tuple[VutNetwork, Vut]:
         """A float32 model outside the strategy, so that no example is counted twice."""
-        model = Vut(self._run.preset.model)
-        return model, client.Vut(Signatures(Answerer(model, self._tokenizer), TASKS))
+        model = VutNetwork(self._run.preset.model)
+        return model, Vut(Signatures(Answerer(model, self._tokenizer), TASKS))
 
-    def __call__(self, trained: Vut, step: int) -> tuple[Scores, dict[str, np.ndarray]]:
+    def __call__(self, trained: VutNetwork, step: int) -> tuple[Scores, dict[str, np.ndarray]]:
         """The scores, and for each task a picture of a few answers."""
         preset = self._run.preset
         tasks = self._run.tasks_at(step)  # inherited ones are served too
@@ -40,7 +42,18 @@ class Validator:
             screens = self._data.screens("validation", preset.validation_screens)
             return evaluate(vut, screens, tasks)[0], self._pictures(vut, tasks)
 
-    def _pictures(self, vut: client.Vut, tasks: list[str]) -> dict[str, np.ndarray]:
+    def final_model(self) -> TrainedModel:
+        """The chosen checkpoint's, with the audit's thresholds if the run validates."""
+        preset = self._run.preset
+        with tf.device("CPU:0"):
+            network, vut = self._copy
+            model = self._run.model(network)
+            if preset.validations and "tappable" in model.card["tasks"]:
+                screens = self._data.screens("validation", preset.validation_screens)
+                model.card["audit_thresholds"] = choose_thresholds(vut, screens)
+        return model
+
+    def _pictures(self, vut: Vut, tasks: list[str]) -> dict[str, np.ndarray]:
         pictures = {}
         for task in tasks:
             screens = self._data.screens("validation", 8 * _SCREENS_DRAWN)
@@ -50,8 +63,7 @@ class Validator:
                 result, command = found.result, found.annotation.command
                 if "objects" in result:
                     result = {"objects": [o for o in result["objects"] if o["score"] >= MIN_SCORE]}
-                target = found.target if TASKS[task].targeted else None
-                drawn.append(drawing.draw_answer(found.screen, task, result, target, command))
+                drawn.append(TASKS[task].draw(found.screen, result, command))
             if drawn:
                 pictures[task] = np.asarray(drawing.side_by_side(drawn))
         return pictures

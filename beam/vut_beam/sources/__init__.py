@@ -9,7 +9,7 @@ from vut_beam.sources import refexp, rico, screen2words, tappability, widget_cap
 from vut_beam.sources.folder import ScreensFolder
 from vut_beam.splits import SplitPlan, plan_splits
 from vut_tf.errors import InputError
-from vut_tf.tasks import Origin
+from vut_tf.screens import Origin
 
 RELEASES = {
     "widget_captions": widget_captions,

@@ -1,8 +1,8 @@
-"""What several sources share: pairs of files, lists of screens, and answers."""
+"""What several sources share: pairs of files, and lists of screens."""
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from vut_beam import files
 from vut_beam.rows import Place, Rejection, Stored
@@ -13,7 +13,6 @@ from vut_tf.records.splits_file import SPLITS_FILE
 from vut_tf.screens import pair_files
 from vut_tf.screens.folder import is_hidden
 
-MAX_TEXT_LENGTH = 2000  # of an answer or a command
 RELEASED_SPLITS = {"train": "train", "dev": "validation", "test": "test"}
 
 
@@ -63,18 +62,3 @@ def listed_split(splits: dict[str, str], screen_id: str) -> str:
     if screen_id not in splits:
         raise Rejected("its screen is in none of the release's split lists", f"{screen_id:.40}")
     return splits[screen_id]
-
-
-def sentences(texts: Iterable[object]) -> tuple[str, ...]:
-    """The texts that are not blank, each on one line. There must be one."""
-    found = []
-    for text in texts:
-        if not isinstance(text, str):
-            raise Rejected("its text is missing or not a string", f"{text!r:.40}")
-        if len(text) > MAX_TEXT_LENGTH:
-            raise Rejected("its text is too long", f"the limit is {MAX_TEXT_LENGTH:,} characters")
-        if words := text.split():
-            found.append(" ".join(words))
-    if not found:
-        raise Rejected("its text is empty")
-    return tuple(found)

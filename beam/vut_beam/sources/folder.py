@@ -8,12 +8,12 @@ from typing import Any
 
 from vut_beam import files
 from vut_beam.rows import Capture, Label, Place, Rejection, Target, folder_key
-from vut_beam.sources.common import input_files, pictured, sentences
+from vut_beam.sources.common import input_files, pictured
 from vut_tf.errors import InputError, Rejected
 from vut_tf.records.splits_file import SPLITS_FILE, parse_splits
-from vut_tf.screens import Annotation
+from vut_tf.screens import Annotation, Origin
 from vut_tf.screens.folder import screen_name
-from vut_tf.tasks import LANGUAGE_TASKS, TASKS, Origin
+from vut_tf.tasks import COMMAND_TASKS, LANGUAGE_TASKS, TASKS
 
 
 class ScreensFolder:
@@ -107,19 +107,8 @@ def _label(place: Place, screen: str, row: dict[str, Any], splits: dict[str, str
     if origin not in ("human", "model", "not stated"):
         raise Rejected("the origin is unknown", f"{origin!r:.40} is not human or model")
 
-    task = TASKS[name]
-    if task.answer == "node":
-        annotation = Annotation(name, origin, command=sentences([row.get("command")])[0])
-    elif task.answer == "yes_no":
-        if row.get(name) not in (True, False):
-            raise Rejected("the answer is not true or false", f'"{name}" is {row.get(name)!r:.40}')
-        annotation = Annotation(name, origin, answers=("yes" if row[name] else "no",))
-    else:
-        answers = row.get("answers")
-        texts = answers if isinstance(answers, list) else [answers]
-        annotation = Annotation(name, origin, answers=sentences(texts))
-
-    has_target = task.targeted or task.answer == "node"
+    annotation = Annotation(name, origin, **TASKS[name].kind.label(name, row))
+    has_target = TASKS[name].targeted or name in COMMAND_TASKS
     target = Target("pixels", row.get("target")) if has_target else None
     split = splits.get(screen.partition("/")[0], "")
     return Label(folder_key(screen), place, annotation, target, split)

@@ -6,11 +6,12 @@ from google.protobuf.message import DecodeError
 
 from vut_beam import files
 from vut_beam.rows import Label, Place, Rejection, Target, rico_key
-from vut_beam.sources.common import RELEASED_SPLITS, sentences
+from vut_beam.sources.common import RELEASED_SPLITS
 from vut_beam.tfrecord import read_records
 from vut_tf.errors import InputError, Rejected
 from vut_tf.records.example import read_features
 from vut_tf.screens import Annotation
+from vut_tf.tasks.text import sentences
 
 
 def read_splits(folder: str) -> Iterable[tuple[str, str]]:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from vut_beam import files
 from vut_beam.rows import Absent, Label, Place, Rejection, Target, rico_key
-from vut_beam.sources.common import listed_split, read_screen_lists, sentences, whole_number
+from vut_beam.sources.common import listed_split, read_screen_lists, whole_number
 from vut_beam.tables import read_table
 from vut_tf.screens import Annotation
+from vut_tf.tasks.text import sentences
 
 
 def read_splits(folder: str) -> Iterable[tuple[str, str]]:

@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -25,7 +26,7 @@ _CARD_FIELDS = ("preset", "checkpoint_step", "tasks", "data", "scores", "audit_t
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", required=True, help="the output of `vut export`")
+    parser.add_argument("--model", required=True, help="a model folder or an export")
     parser.add_argument("--screens", required=True, help="screenshots beside their hierarchies")
     parser.add_argument("--output", required=True, help="the report's folder")
     parser.add_argument(
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{args.screens}: no screenshot is in this folder")
 
     backend = LocalBackend(args.model)
-    card = backend.read_card()
+    card = backend.card
     auditor = Auditor(Vut(backend), card)
     audited = [
         _audit(auditor, paths) for paths in tqdm(screens, "audit", unit="screen", disable=None)
@@ -77,7 +78,7 @@ def _audit(auditor: Auditor, paths: ScreenFiles) -> tuple[ScreenReport, Thumbnai
         return ScreenReport(paths.name, "not checked", str(error)), None
 
 
-def _report(screens: list[ScreenReport], card: dict[str, Any], off: list[str]) -> dict[str, Any]:
+def _report(screens: list[ScreenReport], card: Mapping[str, Any], off: list[str]) -> dict[str, Any]:
     statuses = Counter(screen.status for screen in screens)
     kinds = Counter(finding.kind for screen in screens for finding in screen.findings)
     return {

@@ -1,7 +1,6 @@
 """`vut predict`: one line of JSON for each request, in order."""
 
 import argparse
-import contextlib
 import io
 import itertools
 import json
@@ -12,7 +11,7 @@ from vut_pipelines import request_file
 from vut_pipelines.request_file import Failure, Request
 from vut_tf import files
 from vut_tf.client import Result, Vut
-from vut_tf.drawing import draw_answer, is_drawn_answer
+from vut_tf.drawing import is_drawn_answer
 from vut_tf.errors import InputError
 from vut_tf.outputs import check_replaceable, check_writable
 from vut_tf.screens import Screen
@@ -22,7 +21,7 @@ _PICTURE_NAME = re.compile(rf"\d{{4,}}-.*-({'|'.join(TASKS)})\.png")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", required=True, help="the output of `vut export`")
+    parser.add_argument("--model", required=True, help="a model folder or an export")
     parser.add_argument("--draw", metavar="DIR", help="save each answer as a picture")
     request_file.add_arguments(parser)
 
@@ -49,42 +48,31 @@ def _answer_all(
 ) -> Iterator[tuple[Request | Failure, Result]]:
     for screen, neighbours in itertools.groupby(requests, _screen):
         group = list(neighbours)
-        together = _answer_together(vut, screen, group) if screen else {}
+        shared = [r for r in group if isinstance(r, Request) and r.question.task in LANGUAGE_TASKS]
+        together = {}
+        if screen and len(shared) > 1:
+            results = vut.ask_each(screen, [request.question for request in shared])
+            together = {r.line: result for r, result in zip(shared, results, strict=True)}
         for request in group:
             if isinstance(request, Failure):
                 yield request, {"error": request.error}
-            else:
-                yield request, together.get(request.line) or _answer_alone(vut, request)
+                continue
+            try:
+                result = together.get(request.line) or vut.answer(request.screen, request.question)
+            except InputError as error:
+                result = {"error": str(error)}
+            yield (
+                request,
+                {"error": request.place + result["error"]} if "error" in result else result,
+            )
 
 
 def _screen(request: Request | Failure) -> Screen | None:
     return request.screen if isinstance(request, Request) else None
 
 
-def _answer_together(vut: Vut, screen: Screen, group: list[Request | Failure]) -> dict[int, Result]:
-    """The results, by line, of the requests that can share a backbone pass."""
-    questions = {
-        request.line: request.question
-        for request in group
-        if isinstance(request, Request) and request.question.task in LANGUAGE_TASKS
-    }
-    if len(questions) > 1:
-        # One refused question fails the call; asked alone, each gets its own answer or error.
-        with contextlib.suppress(InputError):
-            return dict(zip(questions, vut.ask(screen, list(questions.values())), strict=True))
-    return {}
-
-
-def _answer_alone(vut: Vut, request: Request) -> Result:
-    try:
-        return vut.answer(request.screen, request.question)
-    except InputError as error:
-        return {"error": f"{request.place}{error}"}
-
-
 def _draw(request: Request, result: Result, folder: str) -> None:
     screen, question, png = request.screen, request.question, io.BytesIO()
-    target = result["box"] if TASKS[question.task].targeted else None
-    draw_answer(screen, question.task, result, target, question.command).save(png, "PNG")
+    TASKS[question.task].draw(screen, result, question.command).save(png, "PNG")
     name = f"{request.line:04}-{screen.name[:60]}-{question.task}.png"
     files.write(files.join(folder, name), png.getvalue())

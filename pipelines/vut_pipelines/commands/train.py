@@ -22,8 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--set", nargs="+", action="extend", default=[], metavar="FIELD=VALUE",
         help="override preset fields, as in batch_size=16 model.dropout=0.2")  # fmt: skip
     start = parser.add_mutually_exclusive_group().add_argument
-    start("--init_from", metavar="RUN", help="fine-tune this run's model")
+    start("--init_from", metavar="MODEL", help="fine-tune a run, a model folder or an export")
     start("--detection_from", metavar="RUN", help="let this run stand for the detection phase")
+    add(
+        "--partial",
+        action="store_true",
+        help="take the weights that fit from another kind of model",
+    )
     hardware = parser.add_mutually_exclusive_group().add_argument
     hardware("--tpu", metavar="NAME", help="a Cloud TPU's name, or `local` on a TPU VM")
     hardware("--strategy", choices=("mirrored", "multi_worker"))
@@ -51,5 +56,7 @@ def run(args: argparse.Namespace) -> int:
 
     strategy = make_strategy(args.strategy, args.tpu)
     source = args.init_from or args.detection_from
-    finished = train(preset, PreparedData.open(args.data), args.output, strategy, source)
+    finished = train(
+        preset, PreparedData.open(args.data), args.output, strategy, source, args.partial
+    )
     return 0 if finished else 128 + signal.SIGTERM

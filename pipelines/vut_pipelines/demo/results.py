@@ -7,10 +7,9 @@ from typing import TypeVar
 from PIL import Image
 
 from vut_tf.client import Question, Vut
-from vut_tf.drawing import draw_answer, side_by_side
-from vut_tf.evaluation import scores
+from vut_tf.drawing import side_by_side
 from vut_tf.screens import Annotation, Box, Screen
-from vut_tf.tasks import TASKS
+from vut_tf.tasks import TASKS, scores
 
 _PICTURED = {  # each task, and the layout that it is shown on
     "detect": "settings",
@@ -28,7 +27,7 @@ def score_table(
 ) -> str:
     lines = [f"{'task':<11}{'figure':<10}{'model':>7}{'commonest answer':>18}"]
     for task in _PICTURED:
-        figure = scores.HEADLINES[TASKS[task].answer]
+        figure = TASKS[task].kind.headline
         floor = commonest_answer_scores(task, train, test)[figure]
         lines.append(f"{task:<11}{figure:<10}{model[task][figure]:>7.1f}{floor:>18.1f}")
     return "\n".join(lines)
@@ -52,7 +51,7 @@ def commonest_answer_scores(
         case "node":
             place = _commonest(box for _, box in seen)
             return scores.node_scores([box for _, box in asked], [place] * len(asked))
-        case "yes_no":
+        case _:
             says_yes = _commonest(note.answers for note, _ in seen) == ("yes",)
             is_yes = [note.answers == ("yes",) for note, _ in asked]
             return scores.yes_no_scores(is_yes, [says_yes] * len(asked))
@@ -68,9 +67,8 @@ def five_answers(vut: Vut, screens: Sequence[Screen]) -> Image.Image:
             _examples(task, [screen]), key=lambda n: bool(screen.nodes[n[0].target].text)
         )
         command, box = (notes[0][0].command, notes[0][1]) if notes else ("", None)
-        target = box if TASKS[task].targeted else None
-        result = vut.answer(screen, Question(task, target, command))
-        panels.append(draw_answer(screen, task, result, target, command))
+        result = vut.answer(screen, Question(task, box, command))
+        panels.append(TASKS[task].draw(screen, result, command))
     return side_by_side(panels)
 
 

@@ -14,7 +14,6 @@ from vut_pipelines.demo.canvas import HEIGHT, WIDTH, Canvas, Rect, Theme, View
 from vut_pipelines.demo.layouts import LAYOUTS
 from vut_pipelines.demo.topics import TOPICS
 from vut_tf.screens import Annotation, Screen, read_screen
-from vut_tf.tasks import TASKS
 
 # Real apps have dead buttons and hidden links too. Without some, the audit's thresholds would
 # have nothing to be chosen on.
@@ -180,6 +179,6 @@ def _label(screen: Screen, note: Annotation) -> dict[str, Any]:
         row["target"] = [round(x) for x in screen.nodes[note.target].box]
     if note.command:
         return row | {"command": note.command}
-    if TASKS[note.task].answer == "yes_no":
-        return row | {note.task: note.answers == ("yes",)}
+    if note.task == "tappable":
+        return row | {"tappable": note.answers == ("yes",)}
     return row | {"answers": note.answers}

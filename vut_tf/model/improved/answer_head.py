@@ -9,13 +9,20 @@ from keras import ops
 from vut_tf.config import ModelConfig
 from vut_tf.inputs.text import END, PAD, UNKNOWN
 from vut_tf.model import geometry
-from vut_tf.model.dropout import dropout
+from vut_tf.model.dropout import Dropout
 from vut_tf.model.focus import marked_nodes
 from vut_tf.model.improved.pointer_head import PointerHead
-from vut_tf.model.layer import Layer, Tensor, Tensors, dense, float32, masked, node_scores
+from vut_tf.model.layer import Layer, dense, float32, masked, node_scores
 from vut_tf.model.word_vectors import WordVectors
+from vut_tf.tensors import Encoded, Nodes, Tensor, Words
 
 __all__ = ["PointerHead", "TextHead", "TokenEmbedder"]
+
+# Where learned logits start, so that the head copies sensibly from its first step.
+_AVOID_REPEATS = 3
+_FOLLOWS = 3  # the piece after the one just spoken, in a node's text
+_NEAR_TARGET = 2  # on the target, and again inside it
+_COPY = -4  # a screen has far more pieces than an answer takes
 
 
 class TokenEmbedder(Layer):
@@ -45,6 +52,7 @@ class TextHead(Layer):
         self.places = dense(2 * 3 * config.field_length, "places", stddev=0.02)
         self.gates = dense(4, "gates", stddev=0.02)
         self.joins = dense(1, "joins", stddev=0.02)
+        self.drop = Dropout(config.dropout)
 
     def make_sayable(self, counts: Counter[int]) -> None:
         """Lists the common pieces, commonest first: these, and then those that were common before.
@@ -58,27 +66,33 @@ class TextHead(Layer):
         self.common.assign(common)
         self.prior.assign(prior)
 
-    def for_decoding(self, nodes: Tensors) -> Tensors:
-        """Adds the `places` that hold a piece to copy. Empty ones would cost each step time."""
+    def copyable_places(self, nodes: Nodes) -> Tensor:
+        """[S, P]: the slots that hold a piece to copy. Decoding saves time by skipping the rest."""
         copyable = _copyable(nodes)
         most = ops.maximum(ops.max(ops.sum(ops.cast(copyable, "int32"), -1)), 1)
-        return nodes | {"places": tf.argsort(-float32(copyable), stable=True)[:, :most]}
+        return tf.argsort(-float32(copyable), stable=True)[:, :most]
 
     def call(
-        self, states: Tensor, said: Tensor, encoded: Tensors, nodes: Tensors, target: Tensor
-    ) -> Tensors:
+        self,
+        states: Tensor,
+        spoken: Tensor,
+        encoded: Encoded,
+        nodes: Nodes,
+        target: Tensor,
+        places: Tensor = None,
+    ) -> Words:
         screens, questions, steps, _ = ops.shape(states)
-        count, slots = ops.shape(nodes["mask"])[1], 3 * self.config.field_length
+        count, slots = ops.shape(nodes.mask)[1], 3 * self.config.field_length
         scale = self.config.word_width**-0.5
-        states = dropout(states, self.config.dropout)
+        states = self.drop(states)
         gates = ops.split(float32(self.gates(states)), 4, axis=-1)  # each [S, K, T, 1]
         follow_gate, inside_gate, repeat_gate, copy_gate = gates
 
         # Turning away from the words said so far keeps an answer from repeating itself.
-        history = self.words(said) * self.cast(said != END)[..., None]
-        length = ops.shape(said)[2]
+        history = self.words(spoken) * self.cast(spoken != END)[..., None]
+        length = ops.shape(spoken)[2]
         so_far = self.cast(ops.arange(length) <= ops.arange(length - steps, length)[:, None])
-        avoid = self.cast(scale * (3 + repeat_gate)) * ops.matmul(so_far, history)
+        avoid = self.cast(scale * (_AVOID_REPEATS + repeat_gate)) * ops.matmul(so_far, history)
 
         common = ops.cast(self.common, "int32")
         saying = (self.say(states) - avoid) * scale
@@ -86,36 +100,41 @@ class TextHead(Layer):
 
         def at_places(x: Tensor) -> Tensor:
             """[S, ..., N * slots] to [S, ..., P]."""
-            return tf.gather(x, nodes["places"], axis=-1, batch_dims=1) if "places" in nodes else x
+            return x if places is None else tf.gather(x, places, axis=-1, batch_dims=1)
 
-        pieces = at_places(ops.reshape(nodes["text"], (screens, count * slots)))
+        pieces = at_places(ops.reshape(nodes.text, (screens, count * slots)))
         vectors = self.words(pieces)  # [S, P, W]
         by_word = float32(node_scores((self.copy(states) - avoid) * scale, vectors))
-        before = ops.pad(nodes["text"][..., :-1], ((0, 0), (0, 0), (0, 0), (1, 0)), "constant", -1)
-        follows = at_places(ops.reshape(before, (screens, 1, 1, -1))) == said[:, :, -steps:, None]
+        before = ops.pad(nodes.text[..., :-1], ((0, 0), (0, 0), (0, 0), (1, 0)), "constant", -1)
+        follows = at_places(ops.reshape(before, (screens, 1, 1, -1))) == spoken[:, :, -steps:, None]
         joins = float32(self.joins(vectors))[:, None, None, :, 0]  # "##ing" follows more surely
-        by_word += float32(follows) * (3 + follow_gate + joins)
+        by_word += float32(follows) * (_FOLLOWS + follow_gate + joins)
 
-        marked = marked_nodes(nodes, target)  # [S, K, N]
-        target_box = ops.matmul(marked, nodes["box"])[:, :, None]
-        inside = geometry.contains(target_box, nodes["box"][:, None])[:, :, None]
-        by_node = float32(node_scores(self.node(states), encoded["nodes"]))
-        by_node = by_node * self.config.width**-0.5 + inside * (2 + inside_gate) + copy_gate - 4
+        marked = marked_nodes(nodes.mask, target)  # [S, K, N]
+        target_box = ops.matmul(marked, nodes.box)[:, :, None]
+        inside = geometry.contains(target_box, nodes.box[:, None])[:, :, None]
+        by_node = float32(node_scores(self.node(states), encoded.nodes))
+        by_node = (
+            by_node * self.config.width**-0.5
+            + inside * (_NEAR_TARGET + inside_gate)
+            + copy_gate
+            + _COPY
+        )
         anywhere, on_target = ops.split(float32(self.places(states)), 2, axis=-1)
         # A product adds [.., N] to [.., slots] far faster than broadcasting does.
         by_place = ops.matmul(
             ops.stack([by_node, ops.ones_like(by_node), 0 * by_node + marked[:, :, None]], -1),
-            ops.stack([ops.ones_like(anywhere), anywhere, 2 + on_target], -2),
+            ops.stack([ops.ones_like(anywhere), anywhere, _NEAR_TARGET + on_target], -2),
         )
         by_place = at_places(ops.reshape(by_place, (screens, questions, steps, count * slots)))
         copy_logits = masked(by_word + by_place, at_places(_copyable(nodes))[:, None, None])
-        return {
-            "text_logits": ops.concatenate([masked(say_logits, common != PAD), copy_logits], -1),
-            "candidates": ops.concatenate([ops.zeros_like(target[:, :1]) + common, pieces], -1),
-        }
+        return Words(
+            ops.concatenate([masked(say_logits, common != PAD), copy_logits], -1),
+            ops.concatenate([ops.zeros_like(target[:, :1]) + common, pieces], -1),
+        )
 
 
-def _copyable(nodes: Tensors) -> Tensor:
+def _copyable(nodes: Nodes) -> Tensor:
     """[S, N * slots]"""
-    known = (nodes["text"] != PAD) & (nodes["text"] != UNKNOWN) & nodes["mask"][..., None, None]
+    known = (nodes.text != PAD) & (nodes.text != UNKNOWN) & nodes.mask[..., None, None]
     return ops.reshape(known, (ops.shape(known)[0], -1))

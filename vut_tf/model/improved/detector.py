@@ -10,9 +10,10 @@ from keras import ops
 from vut_tf.config import ModelConfig
 from vut_tf.model import geometry
 from vut_tf.model.encoder import Encoder
-from vut_tf.model.layer import Layer, Tensor, Tensors, dense, embedding, float32, layer_norm, masked
+from vut_tf.model.layer import Layer, dense, embedding, float32, layer_norm, masked
 from vut_tf.model.positions import FourierPositions
 from vut_tf.screens import TYPES
+from vut_tf.tensors import Detections, Proposals, Tensor, Tensors, Tokens
 
 # Containers nest with all but the same box, and one heat map can mark only one of them. So these
 # types get several maps: the outermost container of such a stack is on the first, and so on.
@@ -21,13 +22,20 @@ _STACKS = {"FrameLayout": 8, "View": 5, "LinearLayout": 4, "RelativeLayout": 2, 
 MAPS_OF_TYPE = [_STACKS.get(name, 1) for name in TYPES]
 TYPE_OF_MAP = [index for index, count in enumerate(MAPS_OF_TYPE) for _ in range(count)]
 
-_UNLIKELY = -4.6  # the logit of 1%
+_UNLIKELY = -4.6  # the logit of 1%, where the heat maps start
+_OTHER_TYPE = -7  # where a query's logits start for the types that did not propose it
+_LOWEST_PEAK = -12.0  # stands for the logit of a query that no peak was left for
+_USUAL_SIZE = 0.2  # of the picture: the size of a box that has learned nothing
+_LARGEST_LOG_SIZE = 2.5  # keeps exp() finite; it is more than twice the picture
+_CENTRE_REACH = 0.25  # a centre's offset counts in cells, and in this share of its box's size
+_WITH_MARGIN = 1.33  # so that a query can find its true edges
+_CORRECTION = 0.1  # the encoder moves an edge in units of this share of the box's size
 
 
 def proposed_boxes(shapes: Tensor, cells: Tensor) -> Tensor:
     """Boxes from the dense head's four numbers and the boxes of the cells that gave them."""
-    sizes = 0.2 * ops.exp(ops.minimum(shapes[..., 2:], 2.5))
-    reach = geometry.size(cells) + 0.25 * ops.stop_gradient(sizes)
+    sizes = _USUAL_SIZE * ops.exp(ops.minimum(shapes[..., 2:], _LARGEST_LOG_SIZE))
+    reach = geometry.size(cells) + _CENTRE_REACH * ops.stop_gradient(sizes)
     return geometry.from_center(geometry.center(cells) + shapes[..., :2] * reach, sizes)
 
 
@@ -79,12 +87,12 @@ class Detector(Layer):
         self.kind = embedding(len(TYPE_OF_MAP), config.width, "kind")
         self.narrow = dense(config.neck_width // 3, "narrow")
         self.describe = dense(config.width, "describe")
-        self.position = FourierPositions(config, "position", 4)
+        self.position = FourierPositions(config, "position")
         self.norm = layer_norm("norm")
         self.hidden = dense(config.width, "hidden", activation="relu")
         self.correct = dense(len(TYPES) + 5, "correct", stddev=1e-3, dtype="float32")
 
-    def call(self, image: Tensors, maps: list[Tensor], extent: Tensor) -> Tensors:
+    def call(self, image: Tokens, maps: list[Tensor], extent: Tensor) -> Tensors:
         cells = geometry.cell_boxes(maps[0], extent)
         features = self.neck(maps, cells)  # [S, H, W, C]
         screens, height, width, channels = ops.shape(features)
@@ -96,14 +104,14 @@ class Detector(Layer):
         still = ops.stop_gradient(heat)
         peaks = masked(still, still == ops.max_pool(still, 3, 1, "same"))
         logit, index = ops.top_k(ops.reshape(peaks, (screens, -1)), self.config.queries)
-        logit = ops.maximum(logit, -12.0)[..., None]  # [S, Q, 1]
+        logit = ops.maximum(logit, _LOWEST_PEAK)[..., None]  # [S, Q, 1]
         cell, kind = index // len(TYPE_OF_MAP), index % len(TYPE_OF_MAP)
         boxes = proposed_boxes(rows_at(shapes, index), rows_at(cells, cell))
         boxes = ops.stop_gradient(ops.clip(boxes, 0, 1))  # [S, Q, 4]
         sizes = geometry.size(boxes) + 1e-3
 
-        # A query sees its peak, and its box with a margin, so that it can find the true edges.
-        around = geometry.from_center(geometry.center(boxes), 1.33 * sizes)
+        # A query sees its peak and its box. Offsets of 2 centre the logarithms near 0.
+        around = geometry.from_center(geometry.center(boxes), _WITH_MARGIN * sizes)
         seen = [
             rows_at(ops.reshape(features, (screens, -1, channels)), cell),
             geometry.pool_boxes(self.narrow(features), extent, around, bins=4),
@@ -111,19 +119,16 @@ class Detector(Layer):
         ]
         position = self.position(boxes)
         content = self.norm(self.describe(ops.concatenate(seen, -1)) + self.kind(kind) + position)
-        queries = {"content": content, "position": position, "mask": ops.ones_like(kind, "bool")}
-        change = self.correct(self.hidden(self.encoder(image, queries)["nodes"]))
+        queries = Tokens(content, position, ops.ones_like(kind, "bool"))
+        change = self.correct(self.hidden(self.encoder(image, queries).nodes))
 
         proposed = ops.one_hot(ops.take(TYPE_OF_MAP, kind), len(TYPES))
-        logits = change[..., 5:] + proposed * (logit + change[..., 4:5]) + (1 - proposed) * -7
-        boxes += 0.1 * change[..., :4] * ops.tile(sizes, (1, 1, 2))
-        return {
-            "class_logits": float32(logits)[:, None],  # [S, 1, Q, 21]
-            "class_scores": ops.sigmoid(logits)[:, None],
-            "boxes": boxes[:, None],  # [S, 1, Q, 4]
-            "heat": heat,
-            "shapes": shapes,
-        }
+        logits = (
+            change[..., 5:] + proposed * (logit + change[..., 4:5]) + (1 - proposed) * _OTHER_TYPE
+        )
+        boxes += _CORRECTION * change[..., :4] * ops.tile(sizes, (1, 1, 2))
+        found = Detections(float32(logits)[:, None], ops.sigmoid(logits)[:, None], boxes[:, None])
+        return {"detections": found, "proposals": Proposals(heat, shapes)}
 
 
 def rows_at(rows: Tensor, index: Tensor) -> Tensor:

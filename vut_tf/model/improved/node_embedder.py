@@ -3,14 +3,17 @@
 from keras import ops
 
 from vut_tf.config import ModelConfig
-from vut_tf.inputs.nodes import Clickable
 from vut_tf.inputs.text import PAD
 from vut_tf.model import geometry
-from vut_tf.model.dropout import dropout
-from vut_tf.model.layer import Layer, Tensor, Tensors, dense, embedding, float32, layer_norm
+from vut_tf.model.dropout import Dropout
+from vut_tf.model.layer import Layer, dense, embedding, float32, layer_norm
 from vut_tf.model.positions import NodePositions
 from vut_tf.model.word_vectors import WordVectors
-from vut_tf.screens import TYPES
+from vut_tf.screens import TYPES, Clickable
+from vut_tf.screens.screen import descendant_count
+from vut_tf.tensors import Nodes, Tensor, Tokens
+
+_LINED_UP = 0.004  # of the picture: about two pixels of a small screenshot
 
 
 class NodeEmbedder(Layer):
@@ -29,18 +32,18 @@ class NodeEmbedder(Layer):
         self.layout = dense(config.width, "layout", stddev=0.1)
         self.positions = NodePositions(config)
         self.norm = layer_norm("norm")
+        self.drop = Dropout(config.dropout)
 
-    def call(self, nodes: Tensors, maps: list[Tensor], extent: Tensor) -> Tensors:
-        boxes, rate = nodes["box"], self.config.dropout
-        screens, count = ops.shape(nodes["mask"])
+    def call(self, nodes: Nodes, maps: list[Tensor], extent: Tensor) -> Tokens:
+        boxes, (screens, count) = nodes.box, ops.shape(nodes.mask)
 
-        real = float32(nodes["text"] != PAD)  # [S, N, fields, T]
+        real = float32(nodes.text != PAD)  # [S, N, fields, T]
         lengths = ops.sum(real, -1)
         shares = self.cast(real / ops.sqrt(ops.maximum(lengths, 1))[..., None])
-        fields = ops.matmul(dropout(shares, rate)[..., None, :], self.words(nodes["text"]))
+        fields = ops.matmul(self.drop(shares)[..., None, :], self.words(nodes.text))
         text = self.text(ops.reshape(fields, (screens, count, 3 * self.config.word_width)))
 
-        others = float32(nodes["mask"])[:, None] * (1 - ops.eye(count))  # [S, N, N]
+        others = float32(nodes.mask)[:, None] * (1 - ops.eye(count))  # [S, N, N]
         inside = geometry.contains(boxes[:, :, None], boxes[:, None]) * others
         speaking = inside * float32(ops.sum(lengths[..., :2], -1) > 0)[:, None]
         speaking /= ops.maximum(ops.sum(speaking, -1, keepdims=True), 1)
@@ -50,35 +53,34 @@ class NodeEmbedder(Layer):
             geometry.pool_boxes(self.narrow(maps[0]), extent, boxes, bins=3),
             geometry.pool_boxes(maps[1], extent, boxes, bins=1),
         ]
-        pixels = self.pixels(dropout(self.pixel_norm(ops.concatenate(pixels, -1)), rate))
+        pixels = self.pixels(self.drop(self.pixel_norm(ops.concatenate(pixels, -1))))
 
-        position = self.positions(boxes, nodes["tree"])
+        position = self.positions(boxes, nodes.tree)
         layout = self.layout(_layout(nodes, lengths, inside, others))
-        flags = self.type(nodes["type"]) + self.clickable(nodes["clickable"])
+        flags = self.type(nodes.type) + self.clickable(nodes.clickable)
         content = self.norm(flags + 0.5 * text + inner_text + pixels + layout)
-        return {"content": content, "position": position, "mask": nodes["mask"], "box": boxes}
+        return Tokens(content, position, nodes.mask)
 
 
-def _layout(nodes: Tensors, lengths: Tensor, inside: Tensor, others: Tensor) -> Tensor:
+def _layout(nodes: Nodes, lengths: Tensor, inside: Tensor, others: Tensor) -> Tensor:
     """[S, N, F]: where a node is, how big, whether it is a leaf, and which of its like it is."""
-    boxes = nodes["box"]
+    boxes = nodes.box
     centers, sizes = geometry.center(boxes), geometry.size(boxes)
-    preorder, postorder, depth = ops.unstack(nodes["tree"], 3, axis=-1)
 
     # "The second star" counts nodes of one type and height that are alike in a line.
     def gap(x: Tensor) -> Tensor:
         return x[:, :, None] - x[:, None]
 
     across, down = gap(centers[..., 0]), gap(centers[..., 1])
-    in_line = (ops.abs(down) < 0.004) | (ops.abs(gap(boxes[..., 0])) < 0.004)
-    alike = (gap(nodes["type"]) == 0) & (ops.abs(gap(sizes[..., 1])) < 0.004) & in_line
+    in_line = (ops.abs(down) < _LINED_UP) | (ops.abs(gap(boxes[..., 0])) < _LINED_UP)
+    alike = (gap(nodes.type) == 0) & (ops.abs(gap(sizes[..., 1])) < _LINED_UP) & in_line
     twins = others * float32(alike)
-    before = ops.sum(twins * float32(across + 10 * down > 0.01), -1)
-    after = ops.sum(twins * float32(across + 10 * down < -0.01), -1)
+    later = across + 10 * down  # in reading order, a row down outweighs a step across
+    before, after = (ops.sum(twins * float32(way * later > 0.01), -1) for way in (1, -1))
     in_series = float32(before + after > 0)
 
     singles = [
-        float32(postorder - preorder + depth == 0),  # it has no descendants
+        float32(descendant_count(*ops.unstack(nodes.tree, 3, axis=-1)) == 0),
         ops.log1p(ops.sum(inside, -1)),
         in_series * float32(after == 0),
         *(in_series * float32(before == place) for place in range(4)),

@@ -5,13 +5,18 @@ from keras import ops
 from vut_tf.config import ModelConfig
 from vut_tf.inputs.text import END, PAD, UNKNOWN
 from vut_tf.model import geometry
-from vut_tf.model.layer import Layer, Tensor, Tensors, dense, float32, masked, node_scores
+from vut_tf.model.layer import Layer, dense, float32, masked, node_scores
 from vut_tf.model.paper.answer_head import last_state
 from vut_tf.model.word_vectors import WordVectors
 from vut_tf.screens import SAME_BOX_IOU
+from vut_tf.tensors import Encoded, Nodes, Tensor
 
 _MATCHES = 6  # the same word, and a similar one, in each of the three fields
 _RELATIONS = 9
+_SAME_WORD, _UNRELATED = 0.7, 0.25  # cosines of word vectors
+_TOUCHING = 0.01  # of the picture: neighbours may overlap by this much
+# How fast a relation fades with the gap. Rows are wide and low, so gaps across matter less.
+_BESIDE, _STACKED, _NEAR = 3, 25, (8, 15)
 
 
 class PointerHead(Layer):
@@ -26,14 +31,14 @@ class PointerHead(Layer):
         self.cover_weights = dense(2 * 3, "cover_weights", stddev=0.02)
         self.relation_weights = dense(_RELATIONS, "relation_weights", stddev=0.02)
 
-    def call(self, states: Tensor, commands: Tensor, encoded: Tensors, nodes: Tensors) -> Tensor:
+    def call(self, states: Tensor, commands: Tensor, encoded: Encoded, nodes: Nodes) -> Tensor:
         screens, asked, length, width = ops.shape(states)
-        count = ops.shape(nodes["mask"])[1]
+        count = ops.shape(nodes.mask)[1]
         last = last_state(states, commands)  # [S, G, 1, D]
         queries = ops.reshape(self.queries(last), (screens, asked, 2, width))
-        scores = float32(node_scores(queries, encoded["nodes"])) * width**-0.5  # [S, G, 2, N]
+        scores = float32(node_scores(queries, encoded.nodes)) * width**-0.5  # [S, G, 2, N]
 
-        matches, covered = self._matches(commands, nodes["text"])
+        matches, covered = self._matches(commands, nodes.text)
         in_context = ops.concatenate([states, ops.zeros_like(states) + last], -1)
         weights = 0.5 + float32(self.word_weights(self.hidden(in_context)))
         weights = ops.reshape(weights, (screens, asked, length * _MATCHES, 2))
@@ -41,9 +46,9 @@ class PointerHead(Layer):
         weights = ops.reshape(1 + float32(self.cover_weights(last)), (screens, asked, 2, 3))
         scores += ops.matmul(weights, covered)
 
-        mask = nodes["mask"][:, None]
+        mask = nodes.mask[:, None]
         landmark = ops.softmax(masked(scores[:, :, 1], mask))  # [S, G, N]
-        related = ops.matmul(landmark, _relations(nodes["box"]))
+        related = ops.matmul(landmark, _relations(nodes.box))
         related = ops.reshape(related, (screens, asked, _RELATIONS, count))
         weights = 3 * float32(self.relation_weights(last))
         return masked(scores[:, :, 0] + ops.matmul(weights, related)[:, :, 0], mask)
@@ -65,8 +70,8 @@ class PointerHead(Layer):
         )
         cosines = ops.reshape(float32(cosines), (screens * asked, length, slots, fields * count))
         best = ops.max(cosines, axis=2)
-        matches = ops.stack([float32(best > 0.7), 2 * ops.relu(best - 0.25)], axis=2)
-        found = ops.sum(float32(ops.max(cosines, axis=1) > 0.7), axis=1)
+        matches = ops.stack([float32(best > _SAME_WORD), 2 * ops.relu(best - _UNRELATED)], axis=2)
+        found = ops.sum(float32(ops.max(cosines, axis=1) > _SAME_WORD), axis=1)
         pieces_in_field = ops.maximum(ops.sum(float32(pieces != PAD), axis=1), 1)[:, None]
         return (
             ops.reshape(matches, (screens, asked, length * _MATCHES, count)),
@@ -78,9 +83,9 @@ def _relations(boxes: Tensor) -> Tensor:
     """[S, N, 9 * N]: for each landmark, how much each node is left of it, above it, and so on."""
     landmark, node = boxes[:, :, None], boxes[:, None]
     x, y = geometry.overlaps(landmark, node)
-    in_row, in_column = float32((y > 0) & (x < 0.01)), float32((x > 0) & (y < 0.01))
-    beside = in_row * ops.exp(3 * ops.minimum(x, 0))
-    stacked = in_column * ops.exp(25 * ops.minimum(y, 0))
+    in_row, in_column = float32((y > 0) & (x < _TOUCHING)), float32((x > 0) & (y < _TOUCHING))
+    beside = in_row * ops.exp(_BESIDE * ops.minimum(x, 0))
+    stacked = in_column * ops.exp(_STACKED * ops.minimum(y, 0))
     centers = geometry.center(boxes)
     left, above = (float32(centers[:, None, :, i] < centers[:, :, None, i]) for i in (0, 1))
     relations = [
@@ -89,7 +94,7 @@ def _relations(boxes: Tensor) -> Tensor:
         stacked * above,
         stacked * (1 - above),
         in_row,
-        ops.exp(8 * ops.minimum(x, 0) + 15 * ops.minimum(y, 0)),  # near
+        ops.exp(_NEAR[0] * ops.minimum(x, 0) + _NEAR[1] * ops.minimum(y, 0)),
         geometry.contains(node, landmark) * ops.sqrt(geometry.iou(landmark, node)),
         geometry.contains(landmark, node),
         float32(geometry.iou(landmark, node) > SAME_BOX_IOU),

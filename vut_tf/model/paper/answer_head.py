@@ -6,8 +6,6 @@ from vut_tf.config import ModelConfig
 from vut_tf.inputs.text import END
 from vut_tf.model.layer import (
     Layer,
-    Tensor,
-    Tensors,
     dense,
     embedding,
     float32,
@@ -15,6 +13,7 @@ from vut_tf.model.layer import (
     node_scores,
 )
 from vut_tf.model.word_vectors import WordVectors
+from vut_tf.tensors import Encoded, Nodes, Tensor, Words
 
 
 class TokenEmbedder(Layer):
@@ -27,23 +26,26 @@ class TokenEmbedder(Layer):
 
 
 class TextHead(Layer):
-    """The next piece after each of the states [S, K, T, D], which end where `said` ends."""
+    """The next piece after each of the states [S, K, T, D], which end where `spoken` ends."""
 
     def __init__(self, config: ModelConfig, words: WordVectors) -> None:
         super().__init__(config, "text_head")
         self.project = dense(config.vocabulary_size, "project", use_bias=False)
 
-    def for_decoding(self, nodes: Tensors) -> Tensors:
-        return nodes
+    def copyable_places(self, nodes: Nodes) -> None:
+        """It copies nothing."""
 
     def call(
-        self, states: Tensor, said: Tensor, encoded: Tensors, nodes: Tensors, target: Tensor
-    ) -> Tensors:
-        return {
-            "text_logits": float32(self.project(states)),  # [S, K, T, C]
-            # [S, C]: the word piece that each logit stands for
-            "candidates": ops.zeros_like(target[:, :1]) + ops.arange(self.config.vocabulary_size),
-        }
+        self,
+        states: Tensor,
+        spoken: Tensor,
+        encoded: Encoded,
+        nodes: Nodes,
+        target: Tensor,
+        places: Tensor = None,
+    ) -> Words:
+        candidates = ops.zeros_like(target[:, :1]) + ops.arange(self.config.vocabulary_size)
+        return Words(float32(self.project(states)), candidates)
 
 
 class PointerHead(Layer):
@@ -53,9 +55,9 @@ class PointerHead(Layer):
         super().__init__(config, "pointer_head")
         self.project = dense(config.width, "project", stddev=1 / config.width, use_bias=False)
 
-    def call(self, states: Tensor, commands: Tensor, encoded: Tensors, nodes: Tensors) -> Tensor:
-        scores = node_scores(self.project(last_state(states, commands)), encoded["nodes"])
-        return masked(scores[:, :, 0], nodes["mask"][:, None])
+    def call(self, states: Tensor, commands: Tensor, encoded: Encoded, nodes: Nodes) -> Tensor:
+        scores = node_scores(self.project(last_state(states, commands)), encoded.nodes)
+        return masked(scores[:, :, 0], nodes.mask[:, None])
 
 
 def last_state(states: Tensor, commands: Tensor) -> Tensor:

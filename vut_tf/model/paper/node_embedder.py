@@ -3,12 +3,12 @@
 from keras import ops
 
 from vut_tf.config import ModelConfig
-from vut_tf.inputs.nodes import Clickable
 from vut_tf.inputs.text import PAD
-from vut_tf.model.layer import Layer, Tensor, Tensors, embedding, masked
+from vut_tf.model.layer import Layer, embedding, masked
 from vut_tf.model.positions import NodePositions
 from vut_tf.model.word_vectors import WordVectors
-from vut_tf.screens import TYPES
+from vut_tf.screens import TYPES, Clickable
+from vut_tf.tensors import Nodes, Tensor, Tokens
 
 
 class NodeEmbedder(Layer):
@@ -21,16 +21,12 @@ class NodeEmbedder(Layer):
         self.text = embedding(config.vocabulary_size, config.width, "text")
         self.positions = NodePositions(config)
 
-    def call(self, nodes: Tensors, maps: list[Tensor], extent: Tensor) -> Tensors:
-        real = (nodes["text"] != PAD)[..., None]  # [S, N, fields, T, 1]
-        pooled = ops.max(masked(self.text(nodes["text"]), real), axis=(2, 3))
+    def call(self, nodes: Nodes, maps: list[Tensor], extent: Tensor) -> Tokens:
+        real = (nodes.text != PAD)[..., None]  # [S, N, fields, T, 1]
+        pooled = ops.max(masked(self.text(nodes.text), real), axis=(2, 3))
         text = self.cast(ops.where(ops.any(real, axis=(2, 3)), pooled, 0.0))
         # The paper knows a node's own flag only.
-        inside = nodes["clickable"] == int(Clickable.INSIDE)
-        clickable = ops.where(inside, int(Clickable.NO), nodes["clickable"])
-        return {
-            "content": self.type(nodes["type"]) + self.clickable(clickable) + text,  # [S, N, D]
-            "position": self.positions(nodes["box"], nodes["tree"]),
-            "mask": nodes["mask"],
-            "box": nodes["box"],
-        }
+        inside = nodes.clickable == int(Clickable.INSIDE)
+        clickable = ops.where(inside, int(Clickable.NO), nodes.clickable)
+        content = self.type(nodes.type) + self.clickable(clickable) + text
+        return Tokens(content, self.positions(nodes.box, nodes.tree), nodes.mask)

@@ -1,0 +1,248 @@
+"""The SavedModel, as TF Serving sees it."""
+
+import io
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import miniature
+import numpy as np
+import pytest
+import tensorflow as tf
+from miniature import FIVE_TASKS
+from PIL import Image
+from tensorflow.core.protobuf import saved_model_pb2
+
+from vut_tf import client, records
+from vut_tf.client import Question, ask_inputs, request_inputs
+from vut_tf.client.local import LocalBackend
+from vut_tf.config import Augmentation
+from vut_tf.errors import InputError
+from vut_tf.evaluation.evaluate import evaluate
+from vut_tf.inference.generation import piece_probabilities
+from vut_tf.inputs.examples import ExampleMaker
+from vut_tf.inputs.text import END
+from vut_tf.screens import TYPES, Annotation, Node
+from vut_tf.trained import TrainedModel
+from vut_tf.training.run import Run
+
+pytestmark = pytest.mark.slow
+
+QUESTIONS = [
+    Question("caption", (20, 60, 90, 120)),
+    Question("ground", command="tap the back arrow"),
+    Question("tappable", (130, 140, 190, 200)),
+    Question("summarize"),
+]
+
+
+@pytest.fixture(scope="module")
+def call(exported):
+    return LocalBackend(str(exported))
+
+
+def encoded(size, kind="PNG"):
+    file = io.BytesIO()
+    Image.effect_noise(size, 60).save(file, kind)
+    return file.getvalue()
+
+
+def mixed_screens():
+    first, second, third, _ = miniature.screens()
+    many = tuple(
+        Node("TextView", (i, i, i + 40, i + 20), i, i, text=f"item {i}") for i in range(300)
+    )
+    wide = replace(second, image=encoded((700, 400), "JPEG"), width=700, height=400, nodes=many)
+    return [first, wide, replace(third, nodes=())]
+
+
+def batched(requests):
+    """Pads as TF Serving's batcher does: each tensor with its own first element."""
+    inputs = {}
+    for name in requests[0]:
+        shape = np.max([request[name].shape for request in requests], axis=0)
+        rows = [np.full(shape, request[name].flat[0], request[name].dtype) for request in requests]
+        for row, request in zip(rows, requests, strict=True):
+            row[tuple(map(slice, request[name].shape))] = request[name]
+        inputs[name] = np.concatenate(rows)
+    return inputs
+
+
+def assert_same_row(batch, row, alone):
+    for name, expected in alone.items():
+        found = batch[name][row : row + 1][tuple(map(slice, expected.shape))]
+        if expected.dtype.kind == "f":
+            np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-3, err_msg=name)
+        else:
+            np.testing.assert_array_equal(found, expected, err_msg=name)
+
+
+def test_a_fresh_process_loads_it_and_runs_every_warm_up_request(exported):
+    script = Path(miniature.__file__).with_name("load_like_serving.py")
+    printed = subprocess.check_output([sys.executable, script, exported / "1"])
+    assert json.loads(printed.splitlines()[-1]) == dict.fromkeys([*FIVE_TASKS, "ask"], "")
+
+
+def test_the_graph_has_only_what_stock_serving_can_run(exported):
+    saved = saved_model_pb2.SavedModel.FromString((exported / "1/saved_model.pb").read_bytes())
+    graph = saved.meta_graphs[0].graph_def
+    nodes = [*graph.node, *(node for f in graph.library.function for node in f.node_def)]
+    assert not any(
+        "_XlaMustCompile" in x.attr and x.attr["_XlaMustCompile"].b
+        for x in [*nodes, *graph.library.function]
+    )
+    beyond_tensorflow = {node.op for node in nodes} - set(dir(tf.raw_ops))
+    # Both are in tensorflow-text 2.20's `ops_lib`, which TF Serving links whole.
+    assert beyond_tensorflow == {"FastBertNormalize", "FastWordpieceTokenizeWithOffsets"}
+    assert not any("PyFunc" in node.op or "Xla" in node.op for node in nodes)
+    assert not any(node.attr["T"].type == tf.bfloat16.as_datatype_enum for node in nodes)
+
+
+def test_it_has_a_card_and_no_optimizer_state(exported, run):
+    card = json.loads((exported / "1/assets.extra/model_card.json").read_text())
+    assert card["tasks"] == list(FIVE_TASKS)
+    assert card["scores"]["validation"].keys() == FIVE_TASKS.keys()
+    stored = tf.train.list_variables(str(exported / "1/variables/variables"))
+    weights = TrainedModel.load(run).network().count_params()
+    assert sum(np.prod(shape) for _, shape in stored if shape) == weights
+    assert [path.name for path in exported.iterdir()] == ["1"]
+
+
+def test_it_answers_as_the_keras_model_does_on_training_inputs(call, run):
+    trained, screen = Run.open(str(run)), miniature.screens()[0]
+    preset = replace(trained.preset, augmentation=Augmentation(1.0), max_nodes=128)
+    model, tokenizer, vut = trained.model().network(), trained.tokenizer(), client.Vut(call)
+    asked = (
+        Annotation("caption", "human", 3, answers=("a",)),
+        Annotation("ground", "human", 0, "tap back"),
+    )
+    make = ExampleMaker(preset, tokenizer, {"caption": 1, "ground": 1}, preset.model.canvases[0])
+    example = make(records.encode(replace(screen, annotations=asked)), -1, tf.constant([0, 0]))
+    batch = tf.nest.map_structure(lambda x: x[None], example)
+
+    def next_piece(pieces):
+        outputs = miniature.fed(model, miniature.asking(batch, dialogue=tf.constant([[pieces]])))
+        return piece_probabilities(outputs["words"], preset.model.vocabulary_size)[
+            0, 0
+        ].numpy(), outputs
+
+    chances, outputs = next_piece(tokenizer.questions["tappable"][0])
+    yes = chances[tokenizer.yes] / chances[[tokenizer.yes, tokenizer.no]].sum()
+    assert vut.tappable(screen, 3)["probability"] == pytest.approx(yes, abs=1e-4)
+
+    for task, result in [("caption", vut.caption(screen, 3)), ("summarize", vut.summarize(screen))]:
+        batch = miniature.asking(batch, target=tf.constant([[3 if task == "caption" else -1]]))
+        said = []
+        while len(said) < preset.model.answer_length and END not in said:
+            chances = next_piece(tokenizer.questions[task][0] + said)[0] * tokenizer.sayable()
+            chances[END] *= bool(said)
+            said.append(int(chances.argmax()))
+        assert result["text"] == tokenizer.detokenize(tf.constant(said)).numpy().decode()
+
+    found = vut.ground(screen, "tap back")
+    chances = tf.nn.softmax(outputs["node_logits"][0, 0]).numpy()
+    same = [i for i, node in enumerate(screen.nodes) if node.box == screen.nodes[found["node"]].box]
+    assert found["score"] == pytest.approx(chances[same].sum(), abs=1e-3)
+    assert found["score"] >= chances.max() - 1e-4
+
+    best, scores = vut.detect(screen, 0)["objects"][0], outputs["detections"].scores[0, -1].numpy()
+    query, kind = np.unravel_index(scores.argmax(), scores.shape)
+    box = np.clip(outputs["detections"].boxes[0, -1, query], 0, 1) * (
+        [screen.width, screen.height] * 2
+    )
+    assert (best["type"], best["score"]) == (TYPES[kind], pytest.approx(scores.max(), abs=1e-4))
+    np.testing.assert_allclose(best["box"], box, atol=0.1)
+
+
+@pytest.mark.parametrize("name", [*FIVE_TASKS, "ask"])
+def test_a_mixed_batch_gives_each_screens_answer_alone(call, name):
+    requests = [
+        ask_inputs(screen, QUESTIONS[: 4 - i]) if name == "ask"
+        else request_inputs(name, screen, (20, 60, 90, 120), "open the item")
+        for i, screen in enumerate(mixed_screens())
+    ]  # fmt: skip
+    together = call(name, batched(requests))
+    assert not any(together["error"])
+    for row, request in enumerate(requests):
+        assert_same_row(together, row, call(name, request))
+
+
+@pytest.mark.parametrize("index", range(3))
+def test_asking_at_once_equals_asking_one_by_one(call, index):
+    vut, screen = client.Vut(call), mixed_screens()[index]
+    for question, found in zip(QUESTIONS, vut.ask(screen, QUESTIONS), strict=True):
+        for key, value in vut.answer(screen, question).items():
+            assert found[key] == pytest.approx(value, abs=1e-3)
+
+
+def test_many_questions_on_one_encoding_get_the_answers_of_few(call):
+    vut, screen = client.Vut(call), mixed_screens()[1]
+    questions = [Question(task, i) for i in range(200) for task in ("caption", "tappable")]
+    for shown in (screen, replace(screen, nodes=())):  # each is worked through in chunks
+        boxes = [replace(q, target=screen.nodes[q.target].box) for q in questions]
+        asked = questions if shown.nodes else boxes[:80]
+        for found, alone in zip(
+            vut.ask(shown, asked)[-2:], vut.ask(shown, asked[-2:]), strict=True
+        ):
+            assert found.pop("box") == alone.pop("box") and found == pytest.approx(alone, abs=1e-4)
+
+
+def test_a_command_is_read_to_its_64th_piece_and_a_longer_one_is_refused(call):
+    vut, screen = client.Vut(call), miniature.screens()[0]
+    nodes = [
+        Node("Button", (0, 99 * i, 99, 99 * i + 90), text=t) for i, t in enumerate(["yes", "no"])
+    ]
+    screen = replace(screen, nodes=tuple(nodes))
+    assert [vut.ground(screen, "the " * 63 + word)["node"] for word in ("yes", "no")] == [0, 1]
+    too_long = Annotation("ground", "human", 0, "the " * 64 + "yes")
+    with pytest.raises(InputError, match="the limit is 64 word pieces"):
+        vut.ground(screen, too_long.command)
+    labelled = replace(screen, annotations=(too_long, replace(too_long, command="yes")))
+    assert evaluate(vut, [labelled], ["ground"])[0] == {"ground": {"accuracy": 50}}
+
+
+def test_grounding_considers_every_node(call):
+    screen = mixed_screens()[1]
+    nodes = tuple(
+        replace(node, text="settings" if i == 290 else "") for i, node in enumerate(screen.nodes)
+    )
+    found = client.Vut(call).ground(replace(screen, nodes=nodes), "tap settings", top_k=10)
+    assert 290 in [candidate["node"] for candidate in found["candidates"]]
+
+
+BOMB = encoded((8, 8))[:16] + (60_000).to_bytes(4) * 2 + encoded((8, 8))[24:]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("image_bytes", b"not an image", "JPEG or PNG"),
+        ("image_bytes", b"", "JPEG or PNG"),
+        ("image_bytes", encoded((300, 300), "JPEG")[:2000], "JPEG or PNG"),
+        ("image_bytes", BOMB, "pixels"),
+        ("node_count", 9999, "node_count"),
+        ("node_type", 21, "type"),
+        ("node_box", np.nan, "box"),
+        ("target_node", 9999, "target"),
+        ("question_task", b"dance", "task"),
+        ("question_count", 50, "question_count"),
+    ],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else None,
+)
+def test_a_bad_row_fails_alone(call, name, value, cause):
+    good = ask_inputs(miniature.screens()[0], QUESTIONS)
+    bad = good | {name: np.full_like(good[name], value)}
+    together = call("ask", batched([bad, good]))
+    assert cause in together["error"][0].decode()
+    assert_same_row(together, 1, call("ask", good))
+
+
+@pytest.mark.parametrize("name", ["node_box", "node_clickable", "target_node"])
+def test_a_row_with_uneven_arrays_fails_alone(call, name):
+    good = ask_inputs(miniature.screens()[0], QUESTIONS[:2])
+    long = ask_inputs(mixed_screens()[1], QUESTIONS)
+    together = call("ask", batched([long | {name: long[name][:, :-1]}, good]))
+    assert b"count" in together["error"][0]
+    assert_same_row(together, 1, call("ask", good))

@@ -1,0 +1,86 @@
+"""Decoding with a cache, drafts, and their consensus."""
+
+import miniature
+import numpy as np
+import pytest
+import tensorflow as tf
+from miniature import asking, fed
+
+from vut_tf.inference.consensus import consensus
+from vut_tf.inference.generation import Generator, piece_probabilities
+from vut_tf.inputs.text import END, PAD
+from vut_tf.model.improved.answer_head import TextHead
+from vut_tf.tensors import Words
+
+
+def generated(model, batch, steps, before=lambda: None):
+    encoded, prompt = fed(model.part(["context"]), batch)["context"]
+    before()
+    generate = Generator(model, miniature.tokenizer(model.config), encoded, batch["nodes"])
+    target, dialogue = batch["questions"]
+    return generate(
+        prompt, target, dialogue[..., : model.config.question_length], steps + 0 * target
+    )
+
+
+@pytest.mark.parametrize("layers", ["paper", "improved"])
+def test_cached_decoding_equals_uncached(layers):
+    preset = miniature.preset(layers, decoder_layers=2)
+    model, batch = miniature.model(preset.model), miniature.batch(preset)
+    config, tokenizer, steps = preset.model, miniature.tokenizer(preset.model), 4
+    cached, yes = generated(model, batch, steps)
+
+    dialogue = batch["questions"].dialogue[..., : config.question_length]
+    part, ended = model.part(["words"]), np.zeros(yes.shape, bool)
+    for step in range(cached.shape[-1]):
+        outputs = fed(part, asking(batch, dialogue=dialogue))["words"]
+        chances = piece_probabilities(outputs, config.vocabulary_size).numpy() * tokenizer.sayable()
+        if step == 0:
+            chances[..., END] = 0
+            pair = chances[..., [tokenizer.yes, tokenizer.no]]
+            np.testing.assert_allclose(yes, pair[..., 0] / pair.sum(-1), atol=1e-4)
+        piece = np.where(ended, PAD, chances.argmax(-1)).astype(np.int32)
+        np.testing.assert_array_equal(cached[..., step], piece)
+        ended |= piece == END
+        dialogue = np.concatenate([dialogue, piece[..., None]], -1)
+    assert cached.shape[-1] == steps
+
+
+def test_drafts_ignore_batch_mates():
+    preset = miniature.preset(drafts=8)
+    model, batch = miniature.model(preset.model), miniature.batch(preset)
+    together, alone = (
+        [[piece for piece in answer if piece != PAD] for answer in generated(model, x, 6)[0][-1]]
+        for x in (batch, tf.nest.map_structure(lambda x: x[-1:], batch))
+    )
+    assert together == alone and all(together)
+
+
+def test_an_answer_may_repeat_a_piece(monkeypatch):
+    wanted = [110, 111, 112, 110, 113, END]  # as "sign in or sign up"
+
+    def sure_head(self, states, spoken, target, **_):
+        logits = 50 * tf.one_hot(wanted[spoken.shape[2] - 1], 120) + 0 * states[..., :1]
+        return Words(logits, 0 * target[:, :1] + tf.range(120))
+
+    preset = miniature.preset(drafts=4)
+    model, batch = miniature.model(preset.model), miniature.batch(preset)
+    pieces, _ = generated(
+        model, batch, 9, lambda: monkeypatch.setattr(TextHead, "__call__", sure_head)
+    )
+    assert list(pieces[0, 0]) == wanted
+
+
+def test_a_loop_wins_no_consensus():
+    drafts = tf.constant([[[5, 6, 5, 6], [5, 6, END, PAD], [5, 6, 7, END], [5, 8, END, PAD]]])
+    assert list(consensus(drafts, tf.ones(drafts.shape))[0]) == [5, 6, END, PAD]
+
+
+def test_the_consensus_is_the_draft_that_shares_most_rare_pieces():
+    drafts = tf.constant(
+        [[[5, 6, 200, END], [5, 6, END, PAD], [5, 300, 301, END], [7, 300, 301, 302]]]
+    )
+    assert consensus(drafts, tf.where(drafts < 200, 0.5, 5.0)).numpy().tolist() == [
+        [5, 300, 301, END]
+    ]
+    assert consensus(drafts, tf.where(drafts < 200, 5.0, 0.5))[0, 1] == 6

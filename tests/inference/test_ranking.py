@@ -1,0 +1,47 @@
+"""Grounding's choice among nodes with about the same box."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from vut_tf.inference.ranking import best_nodes
+from vut_tf.tensors import Nodes
+
+_rank = tf.function(best_nodes, reduce_retracing=True)
+
+
+def ranked(boxes, chances, depths=None, detected=False):
+    """For each row of chances, the nodes and the scores."""
+    tree = np.zeros((1, len(boxes), 3), np.int32)
+    tree[0, :, 2] = depths or 0
+    nodes = Nodes(np.ones((1, len(boxes)), bool), None, None, np.float32([boxes]) / 100, tree, None)
+    node, score = _rank(np.float32([chances]), nodes, np.array([detected]))
+    return node[0].numpy(), score[0].numpy()
+
+
+# Nested containers, a pixel or two apart: each is a near-duplicate of the next.
+edge = st.integers(0, 6)
+near_duplicates = st.builds(lambda a, b: (a, b, 100 - a, 100 - b), edge, edge)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40, database=None)
+@given(st.lists(near_duplicates | st.just((0, 0, 1e-3, 1e-3)), min_size=1, max_size=12))
+def test_every_node_with_a_box_of_its_own_can_be_the_answer(boxes):
+    nodes, scores = ranked(boxes, 0.9 * np.eye(len(boxes)) + 0.1 / len(boxes))
+    assert [boxes[node] for node in nodes[:, 0]] == boxes
+    assert (np.diff(scores) <= 0).all() and (scores.sum(-1) <= 1 + 1e-5).all()
+    assert all(len(set(row[row >= 0])) == sum(row >= 0) for row in nodes)
+
+
+def test_nodes_with_one_box_add_up_and_the_deepest_in_front_answers():
+    boxes = [(0, 0, 50, 50)] * 4 + [(60, 60, 90, 90)]
+    nodes, scores = ranked(boxes, [[0.2, 0.1, 0.1, 0.2, 0.4]], depths=[0, 2, 2, 1, 1])
+    assert list(nodes[0, :3]) == [2, 4, -1] and scores[0, :3] == pytest.approx([0.6, 0.4, 0])
+
+
+def test_of_duplicate_detections_the_surest_answers():
+    boxes = [(60, 60, 90, 90), (0, 0, 50, 50), (0, 0, 50, 51), (0, 0, 51, 50)]
+    nodes, scores = ranked(boxes, [[0.1, 0.2, 0.3, 0.4]], detected=True)
+    assert (nodes[0, 0], scores[0, 0]) == (1, pytest.approx(0.9))

@@ -1,0 +1,12 @@
+"""The tasks in one table, and each kind of answer in a file of its own."""
+
+from vut_tf.tasks.kind import Answered, Result
+from vut_tf.tasks.question import MAX_COMMAND_PIECES, MAX_TOP_K, MIN_SCORE, Question, Target
+from vut_tf.tasks.table import (
+    COMMAND_TASKS,
+    DETECTION_TASKS,
+    LANGUAGE_TASKS,
+    QUESTION_TASKS,
+    TASKS,
+    Task,
+)

@@ -1,0 +1,38 @@
+"""Every element of a screen, with its type and box."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from PIL import Image
+
+from vut_tf import drawing
+from vut_tf.screens import TYPES, Screen
+from vut_tf.tasks import scores
+from vut_tf.tasks.kind import Answered, Kind, Result, scored_box
+from vut_tf.tensors import Tensors
+
+_TRUE_OBJECTS = 128  # a screen's first nodes are its truth
+
+
+class Objects(Kind):
+    output, headline = "detections", "AP"
+
+    def result(self, outputs: Tensors, question: Any, screen: Screen) -> Result:
+        found = zip(outputs["type"], outputs["box"], outputs["score"], strict=True)
+        sure = (one for one in found if one[2] >= question.min_score)
+        return {"objects": [{"type": kind.decode(), **scored_box(*rest)} for kind, *rest in sure]}
+
+    def draw(self, picture: Image.Image, result: Result) -> str:
+        # Widest first, so that a container's tag never hides that of what it holds.
+        for found in sorted(result["objects"], key=lambda one: one["box"][0] - one["box"][2]):
+            hue = TYPES.index(found["type"]) * 137 % 360  # neighbours in the list lie far apart
+            drawing.outline(picture, found["box"], found["type"], f"hsl({hue}, 95%, 62%)")
+        count = len(result["objects"])
+        return f"{count} element{'s' * (count != 1)}"
+
+    def score(self, answered: Sequence[Answered]) -> dict[str, float]:
+        return scores.detection_scores(
+            [[(n.type, n.box) for n in a.screen.nodes[:_TRUE_OBJECTS]] for a in answered],
+            [[(o["type"], o["box"], o["score"]) for o in a.result["objects"]] for a in answered],
+            [(a.screen.width, a.screen.height) for a in answered],
+        )

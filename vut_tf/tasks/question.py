@@ -1,0 +1,59 @@
+"""One thing to ask about a screen."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import NamedTuple, Self
+
+from vut_tf.errors import InputError
+from vut_tf.screens import Box, Screen, clip, node_at
+from vut_tf.tasks.table import COMMAND_TASKS, TASKS
+
+MIN_SCORE = 0.3
+MAX_TOP_K = 10  # the places in the signatures' ranking
+MAX_COMMAND_PIECES = 64
+
+
+class Target(NamedTuple):
+    """A question's element, once it has been found on its screen."""
+
+    node: int | None  # None where no node fits, and the box is taken as given
+    box: Box
+
+
+@dataclass(frozen=True)
+class Question:
+    """A task ignores the fields that it doesn't use."""
+
+    task: str
+    target: Box | int | Target | None = None  # a box in pixels, or an index into the nodes
+    command: str = ""
+    top_k: int = 1
+    min_score: float = MIN_SCORE
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.task, str) or self.task not in TASKS:
+            raise InputError(f"unknown task {self.task!r}; the tasks are {', '.join(TASKS)}")
+        if TASKS[self.task].targeted and self.target is None:
+            raise InputError(f"{self.task} needs a target: [left, top, right, bottom]")
+        has_words = isinstance(self.command, str) and self.command.strip()
+        if self.task in COMMAND_TASKS and not has_words:
+            raise InputError(f"{self.task} needs a command, as text")
+        if self.top_k not in range(1, MAX_TOP_K + 1):
+            raise InputError(f"top_k is {self.top_k!r}, not a whole number from 1 to {MAX_TOP_K}")
+        if not isinstance(self.min_score, int | float) or not 0 <= self.min_score <= 1:
+            raise InputError(f"min_score is {self.min_score!r}, not a number from 0 to 1")
+
+    @property
+    def found(self) -> Target | None:
+        return self.target if isinstance(self.target, Target) else None
+
+    def on(self, screen: Screen) -> Self:
+        """With its target `found`. Asking for that again costs nothing."""
+        if self.found or not TASKS[self.task].targeted:
+            return self
+        if isinstance(self.target, Integral):
+            if (index := int(self.target)) not in range(len(screen.nodes)):
+                raise InputError(f"there is no node {index}: the screen has {len(screen.nodes)}")
+            return replace(self, target=Target(index, screen.nodes[index].box))
+        node = node_at(screen, box := clip(screen, self.target))
+        return replace(self, target=Target(node, box if node is None else screen.nodes[node].box))

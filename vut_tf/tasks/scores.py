@@ -1,0 +1,138 @@
+"""Each kind of answer's figures, in percent, from the field's own libraries.
+
+A figure with nothing to measure is left out. The libraries load on use: Beam's workers lack them.
+"""
+
+import contextlib
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from vut_tf.screens import SAME_BOX_IOU, Box, iou
+
+Scores = dict[str, float]
+
+MAX_DETECTIONS = 128
+COMMON_TYPE_OBJECTS = 25  # with fewer, one lucky box moves a type's AP by points
+AREA_LONG_SIDE = 1080  # areas are taken at the paper's largest input, whatever the capture's size
+
+
+def detection_scores(
+    truth: Sequence[Sequence[tuple[str, Box]]],
+    found: Sequence[Sequence[tuple[str, Box, float]]],
+    sizes: Sequence[tuple[int, int]],
+) -> Scores:
+    """COCO AP, from each screen's objects, detections and (width, height), all in pixels."""
+    from pycocotools.cocoeval import COCOeval
+
+    counts = Counter(kind for objects in truth for kind, _ in objects)
+    if not counts:
+        return {}
+    types = sorted(counts)
+    certain = [[(kind, box, 1.0) for kind, box in objects] for objects in truth]
+    with contextlib.redirect_stdout(io.StringIO()):  # pycocotools narrates every step
+        evaluation = COCOeval(_coco(certain, sizes, types), _coco(found, sizes, types), "bbox")
+        evaluation.params.maxDets = [MAX_DETECTIONS]
+        evaluation.evaluate()
+        evaluation.accumulate()
+
+    # Each is [IoU threshold, recall level, type], with -1 where a type has no such object.
+    overall, small, medium, large = np.moveaxis(evaluation.eval["precision"][..., 0], -1, 0)
+    thresholds = evaluation.params.iouThrs
+    precisions = {
+        "AP": overall,
+        "AP50": overall[np.isclose(thresholds, 0.5)],
+        "AP75": overall[np.isclose(thresholds, 0.75)],
+        "AP small": small,
+        "AP medium": medium,
+        "AP large": large,
+        "common AP": overall[..., [counts[kind] >= COMMON_TYPE_OBJECTS for kind in types]],
+    }
+    measured = {name: values[values >= 0] for name, values in precisions.items()}
+    return {name: 100 * float(values.mean()) for name, values in measured.items() if values.size}
+
+
+def _coco(
+    screens: Sequence[Sequence[tuple[str, Box, float]]],
+    sizes: Sequence[tuple[int, int]],
+    types: list[str],
+) -> Any:
+    from pycocotools.coco import COCO
+
+    annotations: list[dict] = []
+    for screen, (objects, size) in enumerate(zip(screens, sizes, strict=True)):
+        for kind, (left, top, right, bottom), score in objects:
+            if kind not in types:  # COCO scores only the types that the truth holds
+                continue
+            width, height = float(right - left), float(bottom - top)
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,  # pycocotools reads an id of 0 as "unmatched"
+                    "image_id": screen,
+                    "category_id": types.index(kind),
+                    "bbox": [float(left), float(top), width, height],
+                    "area": width * height * (AREA_LONG_SIDE / max(size)) ** 2,
+                    "score": float(score),
+                    "iscrowd": 0,
+                }
+            )
+    coco = COCO()
+    coco.dataset = {
+        "images": [{"id": screen} for screen in range(len(screens))],
+        "categories": [{"id": index} for index in range(len(types))],
+        "annotations": annotations,
+    }
+    coco.createIndex()
+    return coco
+
+
+def text_scores(references: Sequence[Sequence[str]], answers: Sequence[str]) -> Scores:
+    """Scores each answer against all its references, as lower-case `[a-z0-9]+` words."""
+    from pycocoevalcap.bleu.bleu import Bleu
+    from pycocoevalcap.cider.cider import Cider
+    from pycocoevalcap.rouge.rouge import Rouge
+
+    wanted, given = {}, {}
+    for example, (group, answer) in enumerate(zip(references, answers, strict=True)):
+        wanted[example] = [_words(reference) for reference in group]
+        given[example] = [_words(answer)]
+    if not any(map(any, wanted.values())):
+        return {}
+    bleu, _ = Bleu(4).compute_score(wanted, given, verbose=0)
+    scores = {f"BLEU-{order}": score for order, score in enumerate(bleu, start=1)}
+    # This scorer would take a wordless answer for a perfect copy of a wordless reference.
+    never_empty = {example: [answer or "?"] for example, (answer,) in given.items()}
+    scores["ROUGE-L"], _ = Rouge().compute_score(wanted, never_empty)
+    scores["CIDEr"], _ = Cider().compute_score(wanted, given)
+    return {name: 100 * float(score) for name, score in scores.items()}
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[a-z0-9]+", text.lower()))
+
+
+def node_scores(truth: Sequence[Box], found: Sequence[Box]) -> Scores:
+    hits = sum(iou(a, b) >= SAME_BOX_IOU for a, b in zip(truth, found, strict=True))
+    return _percentages({"accuracy": (hits, len(truth))})
+
+
+def yes_no_scores(truth: Sequence[bool], given: Sequence[bool]) -> Scores:
+    """Precision, recall and F1 are those of "yes"."""
+    pairs = list(zip(truth, given, strict=True))
+    hits = sum(a and b for a, b in pairs)
+    return _percentages(
+        {
+            "precision": (hits, sum(given)),
+            "recall": (hits, sum(truth)),
+            "F1": (2 * hits, sum(given) + sum(truth)),
+            "accuracy": (sum(a == b for a, b in pairs), len(pairs)),
+        }
+    )
+
+
+def _percentages(fractions: dict[str, tuple[int, int]]) -> Scores:
+    return {name: float(100 * part / whole) for name, (part, whole) in fractions.items() if whole}

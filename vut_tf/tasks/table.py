@@ -1,0 +1,67 @@
+"""The five tasks in one table. Records, batches, signatures and scores all follow it."""
+
+import itertools
+import re
+from dataclasses import dataclass
+
+from PIL import Image
+
+from vut_tf import drawing
+from vut_tf.screens import Screen
+from vut_tf.tasks import node, objects, text, yes_no
+from vut_tf.tasks.kind import Kind, Result
+
+_KINDS = {
+    "objects": objects.Objects(),
+    "text": text.Text(),
+    "yes_no": yes_no.YesNo(),
+    "node": node.Node(),
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    answer: str  # its kind's name
+    targeted: bool = False  # asked about one element, not the whole screen
+    template: str = ""  # the question, with [a|b] for a choice of words (appendix A)
+
+    @property
+    def kind(self) -> Kind:
+        return _KINDS[self.answer]
+
+    @property
+    def questions(self) -> tuple[str, ...]:
+        """Every wording of the question. Training draws among them; serving asks the first."""
+        choices = [part.split("|") for part in re.split(r"[\[\]]", self.template)]
+        return tuple("".join(words) for words in itertools.product(*choices))
+
+    def draw(self, screen: Screen, result: Result, command: str = "") -> Image.Image:
+        """The screen with the boxes that matter outlined, above the question and its answer."""
+        picture = drawing.open_picture(screen)
+        answer = self.kind.draw(picture, result)
+        if self.targeted:
+            drawing.spotlight(picture, result["box"])
+        question = self.questions[0] or (f'"{command}"' if command else "What is on the screen?")
+        return drawing.with_legend(picture, self.name, question, answer)
+
+
+_ELEMENT = "[object|element|widget|control]"
+
+TASKS = {
+    task.name: task
+    for task in (
+        Task("detect", "objects"),
+        Task("caption", "text", True, f"What is the [caption|description] of the {_ELEMENT}?"),
+        Task("summarize", "text", False, "What is the [summary|description] of the [screen|UI]?"),
+        Task("ground", "node"),
+        Task("tappable", "yes_no", True, f"Is the {_ELEMENT} [clickable|tappable]?"),
+    )
+}
+
+DETECTION_TASKS, QUESTION_TASKS, COMMAND_TASKS = (
+    tuple(name for name, task in TASKS.items() if task.kind.output == output)
+    for output in ("detections", "words", "node_logits")
+)
+# Every hierarchy trains detection; these tasks need annotations.
+LANGUAGE_TASKS = tuple(name for name in TASKS if name not in DETECTION_TASKS)

@@ -1,0 +1,47 @@
+"""A few words."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from PIL import Image
+
+from vut_tf.errors import Rejected
+from vut_tf.screens import Screen
+from vut_tf.tasks import scores
+from vut_tf.tasks.kind import Answered, Kind, Result
+from vut_tf.tensors import Tensors
+
+MAX_TEXT_LENGTH = 2000  # of a label's answer or command
+
+
+class Text(Kind):
+    output, headline = "words", "CIDEr"
+
+    def label(self, task: str, row: dict[str, Any]) -> dict[str, Any]:
+        answers = row.get("answers")
+        return {"answers": sentences(answers if isinstance(answers, list) else [answers])}
+
+    def result(self, outputs: Tensors, question: Any, screen: Screen) -> Result:
+        return {"text": outputs["text"].decode(errors="replace")}
+
+    def draw(self, picture: Image.Image, result: Result) -> str:
+        return result["text"]
+
+    def score(self, answered: Sequence[Answered]) -> dict[str, float]:
+        references = [a.annotation.answers for a in answered]
+        return scores.text_scores(references, [a.result["text"] for a in answered])
+
+
+def sentences(texts: Iterable[object]) -> tuple[str, ...]:
+    """The texts that are not blank, each on one line. There must be one."""
+    found = []
+    for text in texts:
+        if not isinstance(text, str):
+            raise Rejected("its text is missing or not a string", f"{text!r:.40}")
+        if len(text) > MAX_TEXT_LENGTH:
+            raise Rejected("its text is too long", f"the limit is {MAX_TEXT_LENGTH:,} characters")
+        if words := text.split():
+            found.append(" ".join(words))
+    if not found:
+        raise Rejected("its text is empty")
+    return tuple(found)

@@ -1,0 +1,39 @@
+"""Yes or no, which the decoder says as a word."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from PIL import Image
+
+from vut_tf.errors import Rejected
+from vut_tf.screens import Screen
+from vut_tf.tasks import scores
+from vut_tf.tasks.kind import Answered, Kind, Result
+from vut_tf.tensors import Tensor, Tensors
+
+
+class YesNo(Kind):
+    output, headline, most_pieces = "words", "accuracy", 1
+
+    def label(self, task: str, row: dict[str, Any]) -> dict[str, Any]:
+        if row.get(task) not in (True, False):
+            raise Rejected("the answer is not true or false", f'"{task}" is {row.get(task)!r:.40}')
+        return {"answers": ("yes" if row[task] else "no",)}
+
+    def merged(self, answers: tuple[str, ...]) -> tuple[str, ...] | None:
+        return answers[:1] if len(set(answers)) == 1 else None
+
+    def served(self, task: str, text: Tensor, probability: Tensor) -> Tensors:
+        return {task: probability > 0.5, "probability": probability}
+
+    def result(self, outputs: Tensors, question: Any, screen: Screen) -> Result:
+        probability = float(outputs["probability"])
+        return {question.task: probability > 0.5, "probability": round(probability, 6)}
+
+    def draw(self, picture: Image.Image, result: Result) -> str:
+        yes = result["probability"]
+        return f"yes ({yes:.0%})" if yes > 0.5 else f"no ({1 - yes:.0%})"
+
+    def score(self, answered: Sequence[Answered]) -> dict[str, float]:
+        truth = [a.annotation.answers[0] == "yes" for a in answered]
+        return scores.yes_no_scores(truth, [a.result["probability"] > 0.5 for a in answered])

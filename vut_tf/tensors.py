@@ -1,0 +1,125 @@
+"""What travels between the model's stages, with each field's shape and unit.
+
+S screens have N nodes, M image cells, Q detection queries, K questions and G commands. T counts
+word pieces and D is the model's width. A box is [left, top, right, bottom] in fractions of the
+screenshot; only a request's arrays and a signature's outputs are in pixels.
+"""
+
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+from vut_tf.screens import Clickable, Node
+
+Tensor = Any
+Tensors = dict[str, Any]  # a signature's arrays, or the structures below by their names
+
+
+class Column(NamedTuple):
+    """How nodes become one array of a request, `node_NAME`, and from there a field of Nodes."""
+
+    attributes: tuple[str, ...]  # of Node
+    dtype: str = "int32"
+    shape: tuple[int, ...] = ()  # of one node's part
+    unknown: int | None = 0  # the value of a detected node; None where the detector tells it
+
+
+class Nodes(NamedTuple):
+    """A field added here reaches requests, signatures, training batches and the network."""
+
+    mask: Tensor  # bool [S, N]: which slots hold a node
+    type: Annotated[Tensor, Column(("type_index",), unknown=None)]  # [S, N], into TYPES
+    clickable: Annotated[Tensor, Column(("clickability",), unknown=int(Clickable.HIDDEN))]
+    box: Annotated[Tensor, Column(("box",), "float32", (4,), unknown=None)]
+    tree: Annotated[Tensor, Column(("preorder", "postorder", "depth"), shape=(3,), unknown=-1)]
+    # Strings in a request; here word pieces [S, N, 3, field_length].
+    text: Annotated[Tensor, Column(("shown_text", "description", "resource_id"), "string", (3,))]
+
+
+NODE_COLUMNS: dict[str, Column] = {
+    name: hint.__metadata__[0] for name, hint in Nodes.__annotations__.items() if name != "mask"
+}
+
+
+def node_arrays(nodes: Sequence[Node]) -> dict[str, np.ndarray]:
+    """Each column's array [1, N, ...], in pixels and raw text."""
+    arrays = {}
+    for name, column in NODE_COLUMNS.items():
+        rows = [list(map(attrgetter(*column.attributes), nodes))]
+        arrays[name] = strings(rows) if column.dtype == "string" else np.array(rows, column.dtype)
+    return arrays
+
+
+def strings(texts: Sequence[Any]) -> np.ndarray:
+    # JSON can spell half a surrogate pair, which UTF-8 can't.
+    return np.frompyfunc(lambda text: text.encode(errors="replace"), 1, 1)(np.array(texts, object))
+
+
+# === The network's other inputs. `commands` is word pieces [S, G, T] that end in END. ===
+
+
+class Pictures(NamedTuple):
+    canvas: Tensor  # uint8 [S, H, W, 3], with the screenshot at its top left
+    extent: Tensor  # [S, 2]: the screenshot's width and height, in canvases
+
+
+class Questions(NamedTuple):
+    target: Tensor  # [S, K]: a node, or -1 for the whole screen
+    dialogue: Tensor  # [S, K, T]: the question, and then its answer so far
+
+
+# === Between the stages. B is S, or S * K where each question has an encoding of its own. ===
+
+
+class Tokens(NamedTuple):
+    content: Tensor  # [B, M or N, D]
+    position: Tensor  # the same
+    mask: Tensor  # bool [B, M or N]
+
+
+class Encoded(NamedTuple):
+    tokens: Tokens  # [B, M + N, ...], with the last layer's states as content
+    nodes: Tensor  # [B, N, D]: the nodes' part of those states, the paper's H_v
+    nodes_by_layer: Tensor  # [B, layers, N, D]
+
+
+# === Its outputs. `node_logits` is [S, G, N]. ===
+
+
+class Detections(NamedTuple):
+    """`layers` is 1 for the improved detector. The last is the answer."""
+
+    logits: Tensor  # [S, layers, Q, 21], and one more for "no object" in the paper's detector
+    scores: Tensor  # [S, layers, Q, 21]
+    boxes: Tensor  # [S, layers, Q, 4]
+
+
+class Proposals(NamedTuple):
+    heat: Tensor  # logits [S, H, W, maps]
+    shapes: Tensor  # [S, H * W * maps, 4]: a centre's offset, and the logarithm of a size
+
+
+class Words(NamedTuple):
+    logits: Tensor  # [S, K, T, C]
+    candidates: Tensor  # [S, C]: the word piece that each logit stands for
+
+
+# === The truth in a training batch. `task` is a place in TASKS. ===
+
+
+class Objects(NamedTuple):
+    type: Tensor  # [S, Q]
+    box: Tensor  # [S, Q, 4]
+    total: Tensor  # [S]: how many are real; 0 where they are unknown
+
+
+class Answers(NamedTuple):
+    task: Tensor  # [S, K]
+    pieces: Tensor  # [S, K, T]: all PAD in a slot with no question
+
+
+class Pointed(NamedTuple):
+    task: Tensor  # [S, G]
+    node: Tensor  # [S, G]: -1 in a slot with no command

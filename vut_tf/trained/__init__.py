@@ -1,0 +1,3 @@
+"""A trained model as a folder of plain files."""
+
+from vut_tf.trained.folder import TrainedModel
