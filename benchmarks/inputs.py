@@ -78,10 +78,12 @@ def _decode_whole(encoded: tf.Tensor, *_: object) -> tuple[tf.Tensor, tf.Tensor]
 
 
 def _cpu_seconds(batches: tf.data.Iterator) -> float:
-    clock = time.process_time()
+    start = seen = time.process_time()
     _drain(batches, SCREENS_A_ROUND)
-    time.sleep(0.4)  # refilling its buffers is part of its cost
-    return time.process_time() - clock
+    while time.process_time() - seen > 0.005:  # until it is idle: refilling is part of its cost
+        seen = time.process_time()
+        time.sleep(0.1)
+    return time.process_time() - start
 
 
 def _drain(batches: tf.data.Iterator, screens: int) -> None:
