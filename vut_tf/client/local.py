@@ -1,11 +1,9 @@
 """The back end that runs an export or a model folder in this process.
 
-TensorFlow is imported on use, so that the remote back ends do without it.
+TensorFlow and pydantic are imported on use, so that the remote back ends do without them.
 """
 
 from vut_tf import files
-from vut_tf.card import CARD_FILE, Card
-from vut_tf.config import parse
 from vut_tf.errors import InputError
 from vut_tf.stored import read_json
 from vut_tf.tensors import Tensors
@@ -15,6 +13,8 @@ class LocalBackend:
     def __init__(self, source: str) -> None:
         import tensorflow as tf
 
+        from vut_tf.card import CARD_FILE, Card
+        from vut_tf.config import parse
         from vut_tf.trained.folder import EXPORT_SUBFOLDER, TrainedModel, newest_export
 
         if export := newest_export(source):

@@ -1,11 +1,13 @@
 """Checkpoints that need neither append nor rename: each counts once its JSON file is whole."""
 
 import re
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.core.protobuf.trackable_object_graph_pb2 import TrackableObjectGraph
 
 from vut_tf import files
 from vut_tf.errors import InputError
@@ -59,7 +61,7 @@ class Checkpoints:
     def save(self, progress: Progress, model: VutNetwork, optimizer: AdamW) -> None:
         tf.io.gfile.makedirs(self._folder)
         progress.tensors_version = FORMAT_VERSION
-        _tensors(model, optimizer, FORMAT_VERSION).write(self.prefix(progress.step))
+        _tensors(model, optimizer).write(self.prefix(progress.step))
         self.save_progress(progress)
 
     def save_progress(self, progress: Progress) -> None:
@@ -68,14 +70,19 @@ class Checkpoints:
 
     def restore(self, step: int, model: VutNetwork, optimizer: AdamW | None = None) -> None:
         version = read_json(f"{self.prefix(step)}.json")["tensors_version"]
+        stored_as = partial(name_in_version, version, node_embedder=model.config.node_embedder)
         try:
-            status = _tensors(model, optimizer, version).read(self.prefix(step))
+            status = _tensors(model, optimizer, stored_as).read(self.prefix(step))
             status.expect_partial().assert_existing_objects_matched()
         except tf.errors.OpError as error:
             raise InputError(
                 f"{self.prefix(step)} is damaged: {error.message}. "
                 "Delete its .json to fall back on the checkpoint before it."
             ) from None
+        if optimizer:  # its counts are in the weights' order, which follows the wiring
+            stored = _stored_order(self.prefix(step))
+            places = [stored.index(stored_as(n)) for n in optimizer.state if n.endswith("/mean")]
+            optimizer.state["updates"].assign(optimizer.state["updates"].numpy()[places])
 
     def _progress(self, step: int) -> Progress | None:
         path = f"{self.prefix(step)}.json"
@@ -99,13 +106,23 @@ class Checkpoints:
                 files.remove(files.join(self._folder, name))
 
 
-def _tensors(model: VutNetwork, optimizer: AdamW | None, version: int) -> tf.train.Checkpoint:
+def _tensors(
+    model: VutNetwork, optimizer: AdamW | None, stored_as: Callable[[str], str] = str
+) -> tf.train.Checkpoint:
     """Keyed by each weight's name, not by how the Python objects refer to each other."""
     groups = {
         "weights": {weight.path: weight.value for weight in model.weights},
         "optimizer": optimizer.state if optimizer else {},
     }
-    stored_as = partial(name_in_version, version, node_embedder=model.config.node_embedder)
     return tf.train.Checkpoint(
         **{k: {stored_as(n): x for n, x in v.items()} for k, v in groups.items()}
     )
+
+
+def _stored_order(prefix: str) -> list[str]:
+    """The names of the optimizer's first moments, as a checkpoint lists them."""
+    stored = tf.train.load_variable(prefix, "_CHECKPOINTABLE_OBJECT_GRAPH")
+    names = (
+        c.local_name for n in TrackableObjectGraph.FromString(stored).nodes for c in n.children
+    )
+    return [name for name in names if name.endswith("/mean")]
