@@ -59,8 +59,18 @@ def prepare(sources: Sources, output: Output, beam_flags: Sequence[str]) -> Pipe
         pipeline = beam.Pipeline(runner, options)
     except ValueError as error:
         raise InputError(str(error)) from None
+    cloud, on_dataflow = (
+        options.view_as(GoogleCloudOptions),
+        "Dataflow" in type(pipeline.runner).__name__,
+    )
+    if cloud.labels and not on_dataflow:
+        raise InputError(
+            "--labels is Dataflow's: your labels go in the screens folder's labels.jsonl"
+        )
+    if cloud.template_location and not on_dataflow:  # another runner would run the job
+        raise InputError("--template_location needs --runner=DataflowRunner")
     dry_run = options.view_as(TestOptions).dry_run
-    only_builds = dry_run or options.view_as(GoogleCloudOptions).template_location
+    only_builds = dry_run or cloud.template_location
     plan = sources.check()
     if not (only_builds and is_url(output.folder)):
         check_writable(output.folder, files)
@@ -71,7 +81,7 @@ def prepare(sources: Sources, output: Output, beam_flags: Sequence[str]) -> Pipe
         if is_local and is_url(output.folder):  # this runner would hold a shuffled tar in memory
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="vut-"))
         build(pipeline, sources, output, scratch)
-        if dry_run and "Dataflow" not in type(pipeline.runner).__name__:
+        if dry_run and not on_dataflow:
             pipeline.to_runner_api()  # other runners ignore the flag, and would run the job
             return None
         stack.enter_context(_plain_failures(output))

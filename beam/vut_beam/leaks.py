@@ -52,6 +52,6 @@ def find_leak(screens: Mapping[Sighting, int]) -> str:
 
 def _is_named_after(folder: str, package: str) -> bool:
     """As `Chrome copy` and `2026-01/com.android.chrome` are."""
-    name = folder.rpartition("/")[2]
-    words = [] if name.count(".") > 1 else re.findall(r"[a-z]+", name)
-    return "." in package and (package in folder or package.rpartition(".")[2] in words)
+    name, last = folder.rpartition("/")[2], package.rpartition(".")[2].rstrip("0123456789")
+    letters = "" if name.count(".") > 1 else re.sub(r"\W|_", "", name)
+    return "." in package and (package in folder or (len(last) > 3 and last in letters))

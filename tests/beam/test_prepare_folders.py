@@ -104,6 +104,8 @@ def screens_of(packages, splits):
         ({"one": "a.x a.y a.mail", "two": "a.u a.v a.mail"}, "a.mail"),
         ({"one": "android android a.mail", "two": "android android a.mail"}, "a.mail"),
         ({"one/Chrome": "com.android.chrome", "two/Chrome copy": "com.android.chrome"}, "chrome"),
+        ({"one/camera2": "com.android.camera2", "two/camera2": "com.android.camera2"}, "camera2"),
+        ({"one": "net.opencamera", "two": "net.opencamera"}, "opencamera"),
     ],
 )
 def test_one_app_on_both_sides_is_refused(packages, leaked, capsys):

@@ -241,6 +241,8 @@ def test_a_job_killed_while_publishing_leaves_no_manifest_and_the_next_one_tidie
         (["--screens={}/screens", "--screen2word=x"], "did you mean --screen2words"),
         (["--screens={}/screens", "--refexp=x"], "needs --rico"),
         (["--rico={}/screens"], "needs --ui_details"),
+        (["--screens={}/screens", "--labels=mine.jsonl"], "labels.jsonl"),
+        (["--screens={}/screens", "--template_location=t"], "needs --runner=DataflowRunner"),
         (["--screens={}/screens", "--dry-run"], "did you mean --dry_run"),
         (["--screens={}/screens", "--colour=red"], "--colour is not a flag"),
         (["--screens={}/screens", "{}/more"], "belongs to no flag"),

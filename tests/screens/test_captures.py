@@ -85,6 +85,8 @@ def test_a_window_smaller_than_the_screen_is_not_scaled(box):
         ((1080, 1920), [0, 0, 1920, 1080], "quarter turn"),
         ((960, 540), [0, 0, 1080, 1794], "quarter turn"),
         ((1440, 2560), [0, 0, 1280, 720], "quarter turn"),
+        ((2076, 2152), [0, 0, 2152, 2076], "quarter turn"),
+        ((2560, 1440), [0, 0, 720, 1280], "quarter turn"),
         ((1080, 1920), [0, 0, 1080, 2400], "another resolution or shape"),
         ((540, 960), [0, 0, 1080, 2340], "another resolution or shape"),
         ((1440, 3200), [0, 0, 1080, 1920], "another resolution or shape"),
@@ -94,6 +96,34 @@ def test_a_window_smaller_than_the_screen_is_not_scaled(box):
 def test_a_pair_that_cannot_be_of_one_screen_is_refused(size, box, cause):
     with pytest.raises(InputError, match=cause):
         read_screen(blank(size), uiautomator(page(box=box)))
+
+
+@pytest.mark.parametrize(
+    ("size", "box", "scale"),
+    [
+        ((1344, 2992), [0, 113, 1008, 2244], 4 / 3),
+        ((2992, 1344), [113, 0, 2244, 1008], 4 / 3),
+        ((672, 1496), [0, 151, 1344, 2992], 1 / 2),
+    ],
+)
+def test_a_window_that_starts_after_a_bar_is_scaled(size, box, scale):
+    (root,) = read_screen(blank(size), uiautomator(page(box=box))).nodes
+    np.testing.assert_allclose(root.box, scale * np.array(box))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF"])
+def test_a_damaged_picture_of_any_format_gives_a_screen_or_an_input_error(kind):
+    Image.new("RGB", (16, 32), "red").save(file := io.BytesIO(), kind, exif=exif(6))
+    rng, refused = random.Random(1), 0
+    for _ in range(150):
+        damaged = bytearray(file.getvalue())
+        damaged[rng.randrange(min(len(damaged), 400))] = rng.randrange(256)
+        try:
+            read_screen(damaged)
+        except InputError:
+            refused += 1
+    assert refused
 
 
 def test_a_landscape_rico_screen_has_its_space_turned():
@@ -199,13 +229,15 @@ def test_a_password_reaches_no_record():
     field = view(
         "EditText", SAVE, echo, text="hunter2", description="PIN, hunter2", password="true"
     )
-    state = json.loads(droidbot(page(field)))
+    wrapper = view("View", WHOLE, field, text="hunter2, PIN")
+    state = json.loads(droidbot(wrapper))
     state["views"][1]["is_password"] = True
-    for dump in (uiautomator(page(field)), json.dumps(state)):
+    for dump in (uiautomator(wrapper), json.dumps(state)):
         screen = read_screen(PNG, dump)
         assert screen.nodes[1].password and b"hunter2" not in encode(screen)
-    empty = view("EditText", SAVE, text="Password", hint="Password", password="true")
-    assert read_screen(PNG, uiautomator(page(empty))).nodes[1].hint == "Password"
+    for text in ("Password", "s"):
+        hinted = view("EditText", SAVE, text=text, hint="Password", password="true")
+        assert read_screen(PNG, uiautomator(page(hinted))).nodes[1].hint == "Password"
 
 
 def texts(screen):
@@ -245,7 +277,8 @@ def test_what_the_keyboard_of_a_plain_dump_covers_is_not_audited():
 @pytest.mark.parametrize("drawer_first", [False, True])
 def test_nodes_behind_an_open_drawer_stay_but_get_no_rule_made_label(drawer_first):
     icon = view("ImageButton", [10, 40, 40, 70], description="Share it", clickable=True)
-    content = page(icon, view("Button", [20, 200, 120, 230], text="Save", clickable=True))
+    save = view("Button", [20, 200, 120, 230], text="Save", clickable=True)
+    content = page(icon, save, box=[0, 10, 164, HEIGHT])  # beside a navigation bar
     drawer = page(view("Button", [20, 200, 120, 230], text="Settings"), box=[0, 0, 140, HEIGHT])
     layers = (drawer, content) if drawer_first else (content, drawer)
     screen = read_screen(PNG, uiautomator(page(*layers, kind="DrawerLayout")))

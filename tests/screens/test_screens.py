@@ -138,6 +138,7 @@ BAD_HIERARCHIES = {
     "no root": (lambda: b"ERROR: null root node returned by UiTestAutomationBridge.", "unlock"),
     "message only": (lambda: b"UI hierchary dumped to: /sdcard/window_dump.xml", "pull the file"),
     "ios": (lambda: b'<AppiumAUT><XCUIElementTypeApplication x="0"/></AppiumAUT>', "iOS"),
+    "maestro on ios": (lambda: b'{"attributes": {"bounds": "[0,0][9,9]", "title": ""}}', "iOS"),
     "semantic": (lambda: b'{"ancestors": [], "bounds": [0, 0, 9, 9]}', "semantic.*unique_uis"),
     "utf-16": (lambda: uiautomator(PAGE).decode().encode("utf-16"), "UTF-16.*PowerShell"),
     "latin-1": (lambda: b"<a text='\xe9'/>", "not UTF-8"),

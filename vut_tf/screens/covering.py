@@ -35,12 +35,13 @@ def covered_nodes(nodes: Sequence[Node], drawer_layouts: Sequence[int]) -> set[i
 
 
 def _open_drawer(nodes: Sequence[Node], layout: Node) -> Node | None:
-    """A child that is narrower than its layout, about as tall, and at one of its sides."""
+    """The narrowest child that is about as tall as its layout, and at one of its sides."""
     left, top, right, bottom = layout.box
-    for child in (nodes[i] for i in _descendants(layout) if nodes[i].depth == layout.depth + 1):
+    children = (nodes[i] for i in _descendants(layout) if nodes[i].depth == layout.depth + 1)
+    for child in sorted(children, key=lambda child: child.box[2] - child.box[0]):
         width, height = child.box[2] - child.box[0], child.box[3] - child.box[1]
         is_at_side = child.box[0] <= left or child.box[2] >= right
-        if is_at_side and 0.2 < width / (right - left) < 0.98 and height > 0.7 * (bottom - top):
+        if is_at_side and 0.2 < width / (right - left) < 0.93 and height > 0.7 * (bottom - top):
             return child
     return None
 

@@ -37,6 +37,7 @@ _FAILED_DUMPS = {
     "null root node": "no window was ready; wake and unlock the device, and capture again",
     "dumped to": "this is only its message; pull the file that it names, or dump to /dev/tty",
 }
+_IOS = "the hierarchy is from iOS", "only Android screens are known"
 _SEE_THROUGH = "OVERLAY"  # in a window's type
 _MAX_WINDOWS = 32
 
@@ -94,7 +95,7 @@ def _from_xml(text: str) -> Tree:
     # Through adb, "UI hierchary dumped to: ..." follows the last tag.
     root = ElementTree.fromstring(text[: text.rfind(">") + 1])
     if root.tag == "AppiumAUT" or root.tag.startswith("XCUIElementType"):
-        raise Rejected("the hierarchy is an iOS page source", "only Android screens are known")
+        raise Rejected(*_IOS)
     if root.tag != "displays":
         roots = [root] if "bounds" in root.attrib else list(root)
         return Tree([Window(element) for element in roots], _xml_view)
@@ -138,6 +139,8 @@ def _xml_view(element: ElementTree.Element) -> View:
 def _maestro_roots(entry: dict[str, Any]) -> list[Any]:
     """Maestro wraps the windows in entries that have no bounds."""
     if entry["attributes"].get("bounds"):
+        if not {"class", "clickable"} & entry["attributes"].keys():
+            raise Rejected(*_IOS)
         return [entry]
     return [root for child in entry.get("children") or () for root in _maestro_roots(child)]
 

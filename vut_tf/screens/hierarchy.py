@@ -1,6 +1,7 @@
 """From a hierarchy file to its visible nodes, in the screenshot's pixels."""
 
 import codecs
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -79,16 +80,19 @@ class _Walk:
         self._space = picture_in_units(shown, self._size, tree.is_rico)
         for index, window in enumerate(tree.windows):
             self._covers = list(filter(None, map(self._box, window.under)))
-            self._visit(window.root, str(index), depth=0, in_clickable=False, secret="")
+            self._visit(window.root, str(index), depth=0, in_clickable=False, secret_above="")
 
-    def _visit(self, entry: Any, path: str, depth: int, in_clickable: bool, secret: str) -> None:
+    def _visit(
+        self, entry: Any, path: str, depth: int, in_clickable: bool, secret_above: str
+    ) -> str:
+        """Returns a password that it or a view inside it holds."""
         if entry is None:
-            return
+            return ""
         if path.count(".") >= MAX_DEPTH:
             raise Rejected(*_TOO_DEEP)
         view = self._view(entry)
         fields = view.fields()
-        secret = _hide_password(fields, secret)
+        secret = own = _take_password(fields)
         in_clickable = in_clickable or fields.get("clickable", False)
         box = self._box(view.bounds) if view.visible else None
         if box and self._covers and share_under(box, self._covers) >= MOSTLY:
@@ -102,11 +106,15 @@ class _Walk:
             if any(name.endswith("DrawerLayout") for name in view.classes):
                 self.drawer_layouts.append(preorder)
         for index, child in enumerate(view.children):
-            self._visit(child, f"{path}.{index}", depth + bool(box), in_clickable, secret)
+            inside = (f"{path}.{index}", depth + bool(box), in_clickable, own or secret_above)
+            secret = self._visit(child, *inside) or secret
         if box:
+            for known in filter(None, (secret_above, own, secret)):
+                _mask(fields, known)
             place = (preorder, len(self.nodes), depth)
             kind = type_of(view.classes)
             self.nodes[preorder] = Node(kind, box, *place, in_clickable=in_clickable, **fields)
+        return secret
 
     def _box(self, bounds: Sequence[float]) -> Box | None:
         """The part of some bounds that lies on the picture, if any."""
@@ -123,13 +131,16 @@ class _Walk:
         )
 
 
-def _hide_password(fields: dict[str, Any], secret: str) -> str:
-    """Masks a password, also where its field or a view inside repeats it, and returns it."""
-    if fields.get("password"):
-        if fields.get("text") == fields.get("hint"):  # an empty field shows its hint
-            fields["text"] = ""
-        secret = fields.get("text") or secret
-    for name in ("text", "description", "hint") if secret else ():
-        if secret in fields.get(name, ""):
-            fields[name] = PASSWORD_MASK
-    return secret
+def _take_password(fields: dict[str, Any]) -> str:
+    if not (fields.get("password") and (secret := fields.get("text"))):
+        return ""
+    is_empty = secret == fields.get("hint")  # the field then shows its hint
+    fields["text"] = "" if is_empty else PASSWORD_MASK
+    return "" if is_empty else secret
+
+
+def _mask(fields: dict[str, Any], secret: str) -> None:
+    """Toolkits repeat a field's text in its description, and in the views around and inside it."""
+    for name in {"text", "description", "hint"} & fields.keys():
+        if secret in fields[name]:
+            fields[name] = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", PASSWORD_MASK, fields[name])

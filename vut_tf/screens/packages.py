@@ -11,7 +11,7 @@ _KEYBOARDS = re.compile(r"\.inputmethod\.|\.honeyboard$|\.swiftkey$")
 # What any app may open on top of itself: system dialogs, pickers, browsers and cameras.
 _OPENED_BY_ANY_APP = re.compile(
     r"^android$|^com\.android\.|\.gms$|permission|packageinstaller|documentsui|photopicker"
-    r"|providers\.media|launcher|browser|chrome|firefox|camera",
+    r"|providers\.media|launcher\d*$|browser|chrome|firefox|\.(google)?camera\d*$",
     re.IGNORECASE,
 )
 

@@ -47,7 +47,9 @@ def parse_picture(raw: bytes) -> Picture:
         raise Rejected(*_TOO_MANY_PIXELS) from None
     except UnidentifiedImageError:
         raise _not_a_picture(raw) from None
-    except (OSError, SyntaxError, ValueError, IndexError) as error:
+    except Rejected:
+        raise
+    except Exception as error:  # each of Pillow's decoders has errors of its own
         raise Rejected("the picture is truncated or damaged", error) from None
     return Picture(raw, *size)
 

@@ -12,7 +12,7 @@ _RICO = (1440, 2560)
 _BARS = 0.3  # the most that the system bars take together
 _ONE_BAR = 0.15
 _ROUNDING = 0.004  # of a picture that was resized
-_SHORT_SIDES = (480, 540, 600, 720, 768, 800, 1080, 1200, 1440)  # of common displays
+_MOST_ENLARGED = 1.55  # a phone draws at two thirds of its panel's resolution, or more
 _LARGEST_MENU = 0.2  # as a share of the screen's area
 
 
@@ -23,6 +23,7 @@ def picture_in_units(windows: Sequence[Sequence[float]], picture: Size, is_rico:
     lefts, tops, rights, bottoms = zip(*windows, strict=True)
     start, corner = (min(lefts), min(tops)), (max(rights), max(bottoms))
     width, height = picture
+    is_turned = (corner[0] > corner[1]) != (width > height) and _scaled(corner, (height, width))
     if is_rico:  # its units are fixed, whatever the root's bounds
         space = _RICO if width <= height else _RICO[::-1]
         if abs(space[0] / space[1] * height / width - 1) < 0.02 and _reach(corner, space) <= _BARS:
@@ -31,17 +32,20 @@ def picture_in_units(windows: Sequence[Sequence[float]], picture: Size, is_rico:
         spans = abs(corner[0] - width) <= 1 or (width > height and abs(corner[1] - height) <= 1)
         if spans and _reach(corner, picture) <= _BARS:  # the picture may lack a bar, too
             return picture
-        fills_display = _starts_at_origin(start, corner)
-        if fills_display and (scaled := _scaled(corner, picture)):
+        fills_display = _starts_at_origin(start, corner, picture)
+        if fills_display and not is_turned and (scaled := _scaled(corner, picture)):
             return scaled
-        # A dialog, a menu or a drawer.
-        is_part = not fills_display or corner[0] * corner[1] < _LARGEST_MENU * width * height
-        is_part |= abs(corner[1] - height) <= _ONE_BAR * min(picture)
-        if is_part and corner[0] <= width + 1 and _reach(corner, picture) <= _ONE_BAR:
+        is_dialog = not fills_display or corner[0] * corner[1] < _LARGEST_MENU * width * height
+        is_drawer = abs(corner[1] - height) <= _ONE_BAR * min(picture) and not is_turned
+        if (
+            (is_dialog or is_drawer)
+            and corner[0] <= width + 1
+            and _reach(corner, picture) <= _ONE_BAR
+        ):
             return picture
 
     sizes = f"it reaches to {corner[0]} x {corner[1]}, and the picture is {width} x {height}"
-    if (corner[0] > corner[1]) != (width > height) and _scaled(corner, (height, width)):
+    if is_turned:
         raise Rejected(
             "the hierarchy is a quarter turn from its picture",
             f"{sizes}; capture both again, in one rotation",
@@ -52,12 +56,11 @@ def picture_in_units(windows: Sequence[Sequence[float]], picture: Size, is_rico:
     )
 
 
-def _starts_at_origin(start: Size, corner: Size) -> bool:
-    """An app's window may also start after a bar or a camera's cutout, as a menu may. It then
-    spans a display's short side."""
-    if max(start) <= 0:
-        return True
-    return min(start) <= 0 and max(start) <= _ONE_BAR * min(corner) and min(corner) in _SHORT_SIDES
+def _starts_at_origin(start: Size, corner: Size, picture: Size) -> bool:
+    """An app's window may also start after a bar or a camera's cutout. So may a menu, but that is
+    much smaller than the picture."""
+    after_a_bar = min(start) <= 0 and max(start) <= _ONE_BAR * min(corner)
+    return max(start) <= 0 or (after_a_bar and min(picture) <= _MOST_ENLARGED * min(corner))
 
 
 def _scaled(corner: Size, picture: Size) -> Size | None:
