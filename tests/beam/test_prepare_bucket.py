@@ -91,8 +91,9 @@ def test_a_kill_at_any_stage_and_a_rerun_give_the_same_records(monkeypatch):
 
     for Bucket.dies_at in changes.values():
         Bucket.objects.clear(), Bucket.objects.update(start), Bucket.requests.clear()
-        with contextlib.suppress(Killed):
+        with contextlib.suppress(Killed, RuntimeError):  # Beam wraps a worker's error
             assert prepare(DATA, RUNNER, "--overwrite", **INPUTS) == 1
+        assert len(Bucket.requests) == Bucket.dies_at
         if manifest in Bucket.objects:  # it never vouches for less than a whole job
             whole = expected if Bucket.objects[manifest] == expected[manifest] else earlier
             assert all(Bucket.objects[p] == raw for p, raw in whole.items() if "/." not in p)

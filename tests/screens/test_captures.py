@@ -71,6 +71,7 @@ def test_scaling_a_picture_scales_every_box(display, scale, bar, at_side, dump, 
         [28, 600, 1052, 1300],  # a dialog
         [0, 1200, 1080, 1920],  # a sheet
         [0, 63, 500, 900],  # a menu that happens to have the picture's shape
+        [0, 0, 900, 800],  # a dialog in the corner
         [0, 0, 840, 1794],  # a drawer
         [0, 0, 1080, 950],  # half of a split screen
     ],
@@ -124,6 +125,12 @@ def test_a_damaged_picture_of_any_format_gives_a_screen_or_an_input_error(kind):
         except InputError:
             refused += 1
     assert refused
+
+
+def test_loose_nodes_that_add_up_to_the_picture_s_shape_are_not_scaled():
+    corners = [[0, 0, 50, 50], [850, 1550, 900, 1600]]
+    screen = read_screen(blank((1080, 1920)), uiautomator(*(page(box=box) for box in corners)))
+    assert [list(node.box) for node in screen.nodes] == corners
 
 
 def test_a_landscape_rico_screen_has_its_space_turned():

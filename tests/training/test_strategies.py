@@ -40,7 +40,7 @@ def results(data, tmp_path_factory):
         prepared, default = PreparedData.open(str(data)), tf.distribute.get_strategy()
         found = {
             "1 device": replicas.five_steps(default, prepared),
-            "accumulation": replicas.five_steps(default, prepared, accumulation=2),
+            "accumulation": replicas.five_steps(default, prepared, accumulation=4),
         }
         assert not any(process.wait(1800) for process in processes)
     finally:
@@ -49,12 +49,21 @@ def results(data, tmp_path_factory):
     return found | {path.stem: dict(np.load(path)) for path in folder.glob("*.npz")}
 
 
-@pytest.mark.parametrize("way", ["2 devices", "4 devices", "2 workers", "accumulation"])
-def test_same_losses_gradients_and_weights_as_one_device(results, way):
-    expected = results["1 device"]
-    for name in ("losses", "gradients", "weights"):
+@pytest.mark.parametrize(
+    ("way", "like", "tolerance"),
+    [
+        ("2 devices", "1 device", 1e-5),
+        ("2 workers", "1 device", 1e-5),
+        ("4 devices", "accumulation", 1e-5),
+        # One screen at a time takes other kernels, whose rounding can tip a ReLU.
+        ("accumulation", "1 device", 1e-3),
+    ],
+)
+def test_same_losses_gradients_and_weights_as_one_device(results, way, like, tolerance):
+    expected = results[like]
+    for name, limit in {"losses": 1e-5, "gradients": tolerance, "weights": 1e-5}.items():
         difference = np.linalg.norm(results[way][name] - expected[name])
-        assert difference <= 1e-5 * np.linalg.norm(expected[name]), name
+        assert difference <= limit * np.linalg.norm(expected[name]), name
     moved = np.linalg.norm(expected["weights"] - expected["first_weights"])
     assert moved > 1e-4 * np.linalg.norm(expected["weights"])
 

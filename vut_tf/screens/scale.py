@@ -13,6 +13,7 @@ _BARS = 0.3  # the most that the system bars take together
 _ONE_BAR = 0.15
 _ROUNDING = 0.004  # of a picture that was resized
 _MOST_ENLARGED = 1.55  # a phone draws at two thirds of its panel's resolution, or more
+_SQUAREST = 1.3  # the aspect of a 4:3 display
 _LARGEST_MENU = 0.2  # as a share of the screen's area
 
 
@@ -32,10 +33,14 @@ def picture_in_units(windows: Sequence[Sequence[float]], picture: Size, is_rico:
         spans = abs(corner[0] - width) <= 1 or (width > height and abs(corner[1] - height) <= 1)
         if spans and _reach(corner, picture) <= _BARS:  # the picture may lack a bar, too
             return picture
-        fills_display = _starts_at_origin(start, corner, picture)
+        is_one_piece = any(
+            (w[i], w[i + 2]) == (start[i], corner[i]) for w in windows for i in (0, 1)
+        )
+        fills_display = is_one_piece and _starts_at_origin(start, corner, picture)
         if fills_display and not is_turned and (scaled := _scaled(corner, picture)):
             return scaled
         is_dialog = not fills_display or corner[0] * corner[1] < _LARGEST_MENU * width * height
+        is_dialog |= max(corner) < _SQUAREST * min(corner) and _reach(corner, picture) < 0
         is_drawer = abs(corner[1] - height) <= _ONE_BAR * min(picture) and not is_turned
         if (
             (is_dialog or is_drawer)

@@ -27,37 +27,38 @@ class Validator:
         self._run, self._data, self._tokenizer = run, data, tokenizer
 
     @cached_property
-    def _copy(self) -> tuple[VutNetwork, Vut]:
-        """A float32 model outside the strategy, so that no example is counted twice."""
-        model = VutNetwork(self._run.preset.model)
-        return model, Vut(Signatures(Answerer(model, self._tokenizer), TASKS))
+    def _copy(self) -> VutNetwork:
+        """A float32 network outside the strategy, so that no example is counted twice."""
+        return VutNetwork(self._run.preset.model)
+
+    @cached_property
+    def _vut(self) -> Vut:
+        return Vut(Signatures(Answerer(self._copy, self._tokenizer), TASKS))
 
     def __call__(self, trained: VutNetwork, step: int) -> tuple[Scores, dict[str, np.ndarray]]:
         """The scores, and for each task a picture of a few answers."""
         preset = self._run.preset
         tasks = self._run.tasks_at(step)  # inherited ones are served too
         with tf.device("CPU:0"):
-            model, vut = self._copy
-            model.set_weights(trained.get_weights())
+            self._copy.set_weights(trained.get_weights())
             screens = self._data.screens("validation", preset.validation_screens)
-            return evaluate(vut, screens, tasks)[0], self._pictures(vut, tasks)
+            return evaluate(self._vut, screens, tasks)[0], self._pictures(tasks)
 
     def final_model(self) -> TrainedModel:
         """The chosen checkpoint's, with the audit's thresholds if the run validates."""
         preset = self._run.preset
         with tf.device("CPU:0"):
-            network, vut = self._copy
-            model = self._run.model(network)
+            model = self._run.model(self._copy)
             if preset.validations and "tappable" in model.card["tasks"]:
                 screens = self._data.screens("validation", preset.validation_screens)
-                model.card["audit_thresholds"] = choose_thresholds(vut, screens)
+                model.card["audit_thresholds"] = choose_thresholds(self._vut, screens)
         return model
 
-    def _pictures(self, vut: Vut, tasks: list[str]) -> dict[str, np.ndarray]:
+    def _pictures(self, tasks: list[str]) -> dict[str, np.ndarray]:
         pictures = {}
         for task in tasks:
             screens = self._data.screens("validation", 8 * _SCREENS_DRAWN)
-            firsts = (next(answers(vut, screen, [task]), None) for screen in screens)
+            firsts = (next(answers(self._vut, screen, [task]), None) for screen in screens)
             drawn = []
             for found in itertools.islice(filter(None, firsts), _SCREENS_DRAWN):
                 result, command = found.result, found.annotation.command
