@@ -65,6 +65,7 @@ def test_a_box_that_fits_no_node_is_taken_as_given_and_changes_no_other_question
     assert sorted(counts) == [3, 4]
     inputs = request_inputs("tappable", SCREEN, background)
     assert inputs["node_box"][0, inputs["target_node"][0]].tolist() == [*background]
+    assert inputs["node_clickable"].tolist() == [[0, 1, 2, 0]]
 
 
 def test_a_hint_is_read_where_there_is_no_text():

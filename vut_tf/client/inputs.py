@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vut_tf.screens import MAX_NODES, Box, Clickable, Node, Screen
+from vut_tf.screens.geometry import best_node
 from vut_tf.tasks import COMMAND_TASKS, DETECTION_TASKS, Question, Target
 from vut_tf.tensors import Tensors, node_arrays, strings
 
@@ -46,11 +47,18 @@ def ask_inputs(
 def _screen_and_targets(screen: Screen, targets: Sequence[Target]) -> tuple[Tensors, Tensors]:
     nodes, places = list(screen.nodes), []
     for target in targets:
-        if is_new := target.node is None and bool(nodes):  # it joins them as a detection would
-            nodes[MAX_NODES - 1 :] = [Node("View", target.box, -1, -1, -1)]
+        if is_new := target.node is None and bool(nodes):
+            nodes[MAX_NODES - 1 :] = [_leaf_at(screen, target.box)]
         places.append(len(nodes) - 1 if is_new else target.node or 0)
     inputs = {f"node_{name}": x for name, x in node_arrays(nodes or [_UNUSED_NODE]).items()}
     inputs["image_bytes"] = np.array([screen.image], object)
     inputs["node_count"] = np.array([len(nodes)], np.int32)
     boxes = np.array([target.box for target in targets], np.float32)
     return inputs, {"target_node": np.array(places, np.int32), "target_box": boxes}
+
+
+def _leaf_at(screen: Screen, box: Box) -> Node:
+    """A box that fits no node, as a plain view inside the node that it overlaps most."""
+    holder, place = screen.nodes[best_node(screen, box)], len(screen.nodes)
+    depth = holder.depth + 1
+    return Node("View", box, place, place - depth, depth, in_clickable=holder.in_clickable)

@@ -52,8 +52,6 @@ class Node:
 
     @property
     def clickability(self) -> int:
-        if self.depth < 0:  # it is no node of the hierarchy
-            return Clickable.HIDDEN
         return Clickable.YES if self.clickable else Clickable.INSIDE * self.in_clickable
 
     @property
