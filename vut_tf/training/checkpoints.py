@@ -121,7 +121,9 @@ def _tensors(
 
 def _stored_order(prefix: str) -> list[str]:
     """The names of the optimizer's first moments, as a checkpoint lists them."""
-    stored = tf.train.load_variable(prefix, "_CHECKPOINTABLE_OBJECT_GRAPH")
+    # tf.train's own readers ask whether the prefix is a folder, and some filesystems say yes.
+    reader = tf.compat.v1.train.NewCheckpointReader(prefix)
+    stored = reader.get_tensor("_CHECKPOINTABLE_OBJECT_GRAPH")
     names = (
         c.local_name for n in TrackableObjectGraph.FromString(stored).nodes for c in n.children
     )
