@@ -1,0 +1,132 @@
+"""The shipped reader on screens of our own making, and its steps against plain Python."""
+
+import itertools
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from PIL import Image, ImageDraw, ImageFont
+from safetensors.numpy import load_file
+
+from vut_pipelines.cli import main
+from vut_pipelines.demo.canvas import Canvas, Theme
+from vut_pipelines.demo.icons import ICONS
+from vut_tf.reader import batches, networks
+from vut_tf.reader.alphabet import ALPHABET, FOREIGN
+from vut_tf.reader.naming import name_icons
+from vut_tf.reader.reading import Reader, decoded, line_boxes, reading_order
+
+TEXTS = {
+    (30, 60): "Shopping list",
+    (380, 64): "Done",
+    (30, 200): "Total: $12.50",
+    (30, 232): "3 items in your cart",
+}
+FONTS = Path("/usr/share/fonts")
+
+
+@pytest.fixture(scope="module")
+def read():
+    reader = Reader(*networks.shipped())
+    function = tf.function(reader, [tf.TensorSpec([None, None, 3], tf.uint8)], autograph=False)
+
+    def lines(picture):
+        text, box, _ = function(np.asarray(picture))
+        return [line.decode() for line in text.numpy()], box.numpy()
+
+    return lines
+
+
+def page(texts, zoom=1, size=(540, 960), paper="white", ink="black", font=None):
+    picture = Image.new("RGB", [zoom * side for side in size], paper)
+    for place, text in texts.items():
+        ImageDraw.Draw(picture).text(
+            [zoom * x for x in place], text, ink, font, font_size=22 * zoom
+        )
+    return picture
+
+
+@pytest.mark.parametrize(
+    "how",
+    [{}, {"zoom": 2}, {"paper": "#121212", "ink": "#bbbbbb"}, {"size": (960, 540)}],
+    ids=["plain", "full size", "dark", "landscape"],
+)
+def test_lines_are_read_in_order_at_their_places(read, how):
+    texts, boxes = read(page(TEXTS, **how))
+    assert [text.lower() for text in texts] == [text.lower() for text in TEXTS.values()]
+    np.testing.assert_allclose(boxes[:, :2] / how.get("zoom", 1), list(TEXTS), atol=6)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (540, 960), (7, 3000)])
+def test_a_blank_picture_has_no_line(read, size):
+    assert read(Image.new("RGB", size, "white"))[0] == []
+
+
+def test_another_script_gives_no_line(read):
+    if not (path := next(FONTS.rglob("DejaVuSans.ttf"), None)):
+        pytest.skip("the font DejaVu Sans is not installed")
+    texts = {
+        (30, 60): "Список покупок",
+        (30, 120): "Ρυθμίσεις λογαριασμού",
+        (30, 180): "Café au lait",
+    }
+    assert read(page(texts, font=ImageFont.truetype(path, 22)))[0] == ["Café au lait"]
+
+
+@pytest.mark.parametrize("is_dark", [False, True])
+def test_icons_that_no_font_has_are_named(is_dark):
+    wanted = {"back": "go back", "search": "search", "menu": "open menu", "add": "add"}
+    canvas, places = Canvas(Theme(0.6, is_dark, False, 4), None), [24, 100, 200, 336]
+    for x, name in zip(places, wanted, strict=True):
+        canvas.icon(ICONS[name], x, 24, canvas.theme.ink)
+    boxes = np.float32([[x - 24, 0, x + 24, 48] for x in places] + [[99, 99, 140, 140]])
+    names, chances = name_icons(networks.shipped()[-1], np.asarray(canvas.picture()), boxes)
+    assert [name.decode() for name in names.numpy()[:-1]] == list(wanted.values())
+    assert min(chances[:-1]) > 0.5 > 0.25 > chances[-1]
+
+
+def test_the_weights_take_at_most_4_megabytes():
+    assert len((resources.files("vut_tf.reader") / networks.WEIGHTS_FILE).read_bytes()) <= 4e6
+
+
+def test_the_finder_s_targets_decode_to_their_boxes():
+    lines = np.float32([[8, 10, 120, 30], [140, 11, 200, 29], [8, 31, 240, 45], [40, 70, 160, 140]])
+    cells = batches.finder_cells(list(lines), unknown=[])
+    cells[..., 0] = 20 * cells[..., 0] - 10
+    found = line_boxes(tf.constant(cells[..., :3]))
+    np.testing.assert_allclose(tf.gather(found, reading_order(found)), lines, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("frames", "text", "is_kept"),
+    [
+        ("_HH_ee_l_lloo__ ", "Hello", True),
+        (f"Go_ {FOREIGN}{FOREIGN} on", "Go on", True),
+        (f"{FOREIGN} o", "o", False),
+        ("____", "", False),
+    ],
+)
+def test_decoding_equals_ctc_s_best_path(frames, text, is_kept):
+    path = [ALPHABET.index(frame.replace("_", "")) for frame in frames]
+    plain = "".join(ALPHABET[index] for index, _ in itertools.groupby(path))
+    found, score = decoded(20 * tf.one_hot(path, len(ALPHABET)))
+    assert found.numpy().decode() == text == " ".join(plain.replace(FOREIGN, "").split())
+    assert float(score) == pytest.approx(float(is_kept), abs=1e-4)
+
+
+@pytest.mark.slow
+def test_the_preset_trains_weights_that_fit_the_networks(data, tmp_path, capsys):
+    command = ["train", f"--data={data}", "--preset=reader", "--steps=3", f"--output={tmp_path}"]
+    assert main([*command, f"--fonts={tmp_path}"]) == 1
+    assert "lacks the fonts" in capsys.readouterr().err
+    if not any(FONTS.rglob("wqy-microhei.ttc")):
+        pytest.skip("the fonts of docs/reader.md are not installed")
+    assert main(command) == 0
+    stored = load_file(tmp_path / networks.WEIGHTS_FILE)
+    shipped = networks.weights_of(*networks.shipped())
+    assert {name: x.shape for name, x in stored.items()} == {n: w.shape for n, w in shipped.items()}
+    assert (
+        all(np.isfinite(x).all() for x in stored.values()) and stored["finder/cells/kernel"].any()
+    )
