@@ -6,13 +6,16 @@ import numpy as np
 import pytest
 from fake_model import FakeModel
 
-from vut_pipelines.demo import draw_apps, draw_screen
-from vut_tf.audit import KINDS, Auditor, choose_thresholds
+from vut_pipelines.demo import PLANTED_FAULTS, draw_apps
+from vut_tf.audit import Auditor, choose_thresholds
+from vut_tf.audit.looks import judged_nodes
+from vut_tf.audit.tree import Tree
 from vut_tf.client import Vut
 from vut_tf.screens import Annotation, Node, Screen, read_screen
 
 ROW = 'class="LinearLayout" clickable="true" bounds="[0,100][360,160]"'
 ICON = 'class="ImageButton" clickable="true" bounds="[10,105][60,155]"'
+SWITCH = 'class="Switch" clickable="true" checkable="true" bounds="[300,105][350,155]"'
 TEXT = 'class="TextView" bounds="[70,110][200,150]"'
 
 
@@ -21,17 +24,21 @@ def audit(screen, model=None):
     return Auditor(Vut(model), model.card).audit(screen)
 
 
-def screen_of(nodes):
-    return read_screen(draw_screen(0).image, f"<hierarchy>{nodes}</hierarchy>".encode())
+def screen_of(nodes, is_drawn=True):
+    picture = np.full((640, 360, 3), 255, np.uint8)
+    picture[120:140, 25:45] *= not is_drawn  # a black square in ICON
+    return read_screen(picture, f"<hierarchy>{nodes}</hierarchy>".encode())
 
 
 def test_exactly_the_planted_faults_are_found():
-    drawn = list(draw_apps(range(8), 6, faults=KINDS))
-    assert {kind for one in drawn for kind, _ in one.faults} == set(KINDS)
+    drawn = list(draw_apps(range(8), 6, faults=PLANTED_FAULTS))
+    assert {kind for one in drawn for kind, _ in one.faults} == set(PLANTED_FAULTS)
     for one in drawn:
         report = audit(one.screen)
-        assert [(finding.kind, finding.box) for finding in report.findings] == list(one.faults)
-        assert report.status == ("findings" if one.faults else "clean")
+        assert [(f.kind, f.box) for f in report.findings if f.kind in PLANTED_FAULTS] == list(
+            one.faults
+        )
+        assert report.status == ("findings" if report.findings else "clean")
 
 
 @pytest.mark.parametrize(
@@ -46,6 +53,18 @@ def test_exactly_the_planted_faults_are_found():
         (f'<node {ROW}><node {TEXT}/></node><node {TEXT} text="Beside"/>', ["LinearLayout"]),
         (f'<node {ROW} text="Row"><node {ICON}/></node>', ["ImageButton"]),
         (f"<node {ICON.replace('ImageButton', 'View')}><node {ICON}/></node>", ["ImageButton"]),
+        (f'<node {TEXT} focusable="true"/>', ["TextView"]),
+        (f'<node {TEXT} long-clickable="true"/>', ["TextView"]),
+        (f'<node {ROW}><node {ICON} content-desc="Back"/></node>', []),  # a silent wrapper
+        (f"<node {ROW}><node {ICON}/></node>", ["ImageButton"]),
+        (f"<node {ROW.replace('LinearLayout', 'ListView')}/>", []),
+        (f"<node {ROW.replace('LinearLayout', 'WebView')}/>", []),
+        (f"<node {SWITCH}/>", ["Switch"]),
+        (f'<node {SWITCH} text="ON"/>', ["Switch"]),
+        (f'<node {ROW}><node {TEXT} text="Wi-Fi"/><node {SWITCH}/></node>', []),
+        (f'<node scrollable="true" bounds="[0,0][360,160]"><node {ROW}/></node>', []),  # cut off
+        (f'<node class="ListView" bounds="[0,0][360,160]"><node {ROW}/></node>', ["LinearLayout"]),
+        (f'<node scrollable="true" bounds="[0,0][360,300]"><node {ROW}/></node>', ["LinearLayout"]),
         (f'<node {ICON} package="com.android.systemui"/><node {TEXT} text="App"/>', []),
     ],
 )
@@ -54,9 +73,33 @@ def test_unlabelled_means_nothing_to_read_on_or_below_it(nodes, unlabelled):
     assert [finding.type for finding in findings if finding.kind == "unlabelled"] == unlabelled
 
 
-def test_an_unlabelled_control_gets_its_own_caption():
-    screen = screen_of(f'<node {TEXT} text="x"/><node {ICON} resource-id="app:id/bin"/>')
-    assert [finding.suggested_caption for finding in audit(screen).findings] == ["bin"]
+@pytest.mark.parametrize(
+    ("name", "is_drawn", "label"),
+    [("bin", True, "bin"), ("bin button", True, "bin"), ("bin", False, None)],
+)
+def test_a_control_that_shows_something_gets_its_caption_without_a_role(name, is_drawn, label):
+    screen = screen_of(
+        f'<node {TEXT} text="x"/><node {ICON} resource-id="app:id/{name}"/>', is_drawn
+    )
+    assert audit(screen).findings[0].suggested_caption == label
+
+
+@pytest.mark.parametrize(
+    ("around", "judged"), [('class="View"', [1]), ('selected="true"', []), ('class="ListView"', [])]
+)
+def test_a_chosen_tab_and_a_list_s_row_take_taps_without_a_flag(around, judged):
+    screen = screen_of(f'<node {around} bounds="[0,0][360,300]"><node {TEXT} text="Home"/></node>')
+    assert judged_nodes(Tree(screen)) == judged
+
+
+@pytest.mark.parametrize(("min_score", "caption"), [(0.7, "bin"), (0.8, None)])
+def test_an_unsure_text_is_left_out(min_score, caption):
+    model = FakeModel()
+    model.card["calibration"] = {
+        task: {"min_score": min_score} for task in ("caption", "summarize")
+    }
+    report = audit(screen_of(f'<node {ICON} resource-id="app:id/bin"/>'), model)
+    assert (report.findings[0].suggested_caption, bool(report.summary)) == (caption, bool(caption))
 
 
 def test_a_screen_without_app_nodes_is_summarized_but_never_clean():
@@ -70,9 +113,9 @@ def test_a_screen_without_app_nodes_is_summarized_but_never_clean():
 
 def test_a_model_of_detection_alone_still_finds_unlabelled_controls():
     model = FakeModel()
-    model.card |= {"tasks": ["detect"], "audit_thresholds": dict.fromkeys(KINDS[1:])}
-    (finding,) = audit(screen_of(f"<node {ICON}/>"), model).findings
-    assert (finding.kind, finding.suggested_caption, model.calls) == ("unlabelled", None, [])
+    model.card |= {"tasks": ["detect"], "audit_thresholds": dict.fromkeys(PLANTED_FAULTS[1:])}
+    finding = audit(screen_of(f"<node {ICON}/>"), model).findings[0]
+    assert (finding.kind, finding.suggested_caption, model.calls) == ("unlabelled", None, ["read"])
 
 
 def thresholds(cases, clickable, origin="model"):

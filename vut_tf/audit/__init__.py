@@ -1,4 +1,6 @@
-"""Finds unlabelled controls, and elements whose looks and behaviour disagree."""
+"""Finds what keeps people from using a screen."""
 
-from vut_tf.audit.checks import KINDS, Auditor, Finding, ScreenReport, worst_first
+from vut_tf.audit.checks import Auditor, Finding, ScreenReport, worst_first
+from vut_tf.audit.faults import Fault, faults_of
+from vut_tf.audit.kinds import KINDS
 from vut_tf.audit.looks import choose_thresholds

@@ -1,16 +1,22 @@
 """Runs every check on a screen."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
 
-from vut_tf.audit import elements, looks
-from vut_tf.client import Question, Vut
-from vut_tf.screens import Box, Node, Screen
-
-KINDS = ("unlabelled", *looks.LOOKS_KINDS)  # gravest first
+from vut_tf.audit import looks, targets
+from vut_tf.audit.kinds import KINDS
+from vut_tf.audit.pixels import Pixels
+from vut_tf.audit.speech import Speech
+from vut_tf.audit.tree import Hit, Tree
+from vut_tf.client import Question, Result, Vut
+from vut_tf.screens import Box, Screen
 
 Status = Literal["findings", "not checked", "clean"]
+_LAST_ROLE = re.compile(" (button|check ?box|field|icon|tab)$")  # a screen reader says it itself
+_DOTS_A_DP = 160
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,11 @@ class Finding:
     text: str  # the element's own text, description or hint
     suggested_caption: str | None = None
     probability: float | None = None  # that it looks tappable
+    detail: str = ""  # what was measured
+    inside: str = ""  # the nearest ancestor's resource id, where it has none
+    is_web_content: bool = False
+    is_in_list: bool = False
+    is_in_grid: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,64 +42,138 @@ class ScreenReport:
     reason: str | None = None  # why it was not checked
     summary: str | None = None
     findings: tuple[Finding, ...] = ()
+    checks_not_run: dict[str, str] = field(default_factory=dict)  # kind: why
+
+    @classmethod
+    def from_json(cls, line: Mapping[str, Any]) -> Self:
+        own = {name: line[name] for name in cls.__dataclass_fields__}
+        findings = (Finding(**one | {"box": tuple(one["box"])}) for one in line["findings"])
+        own["findings"] = tuple(findings)
+        return cls(**own)
 
 
 class Auditor:
-    """Makes the checks that a model's card says it is fit for."""
+    """Makes the checks that a model's card says it is fit for. `density` is for the dumps that
+    don't state theirs."""
 
-    def __init__(self, vut: Vut, card: Mapping[str, Any]) -> None:
-        self._vut = vut
-        self._tasks = card["tasks"]
+    def __init__(self, vut: Vut, card: Mapping[str, Any], density: float | None = None) -> None:
+        self._vut, self._card, self._density = vut, card, density
         self._thresholds: looks.Thresholds = card["audit_thresholds"]
-        self.kinds_off = [kind for kind in looks.LOOKS_KINDS if self._thresholds[kind] is None]
+        unfit = "validation did not show this model's findings to be mostly true"
+        self.kinds_off = {k: unfit for k in looks.LOOKS_KINDS if self._thresholds[k] is None}
+        if not vut.reads:
+            self.kinds_off["unspoken_text"] = "this export can't read: export its run again"
 
     def audit(self, screen: Screen) -> ScreenReport:
-        unlabelled = elements.unlabelled_nodes(screen)
-        summary, *captions = self._texts(
-            screen, [Question("summarize"), *(Question("caption", node) for node in unlabelled)]
-        )
-        if not elements.app_nodes(screen):
+        return self.audit_and_summarize(screen)[0]
+
+    def audit_and_summarize(self, screen: Screen) -> tuple[ScreenReport, Result | None]:
+        """With the model's summary, even one that is too unsure for the report."""
+        speech = Speech(tree := Tree(screen))
+        unlabelled = list(speech.unlabelled())
+        questions = [Question("summarize"), *(Question("caption", hit.node) for hit in unlabelled)]
+        answers = self._answers(screen, questions)
+        summary, *captions = map(self._if_sure, questions, answers)
+        if not tree.shown:
             reason = "only system bars in its hierarchy" if screen.nodes else "it has no hierarchy"
-            return ScreenReport(screen.name, "not checked", reason, summary)
+            return ScreenReport(screen.name, "not checked", reason, summary), answers[0]
+
+        density = screen.density or self._density
+        pixels_a_dp = density * screen.zoom / _DOTS_A_DP if density else None
+        pixels = Pixels(
+            tree, self._vut.read(screen)["lines"] if self._vut.reads else [], pixels_a_dp
+        )
+        labels = _suggested_labels(tree, pixels, unlabelled, captions)
         findings = [
-            _finding("unlabelled", screen.nodes[index], suggested_caption=caption)
-            for index, caption in zip(unlabelled, captions, strict=True)
+            _finding(tree, "unlabelled", hit, suggested_caption=label)
+            for hit, label in zip(unlabelled, labels, strict=True)
         ]
-        findings += self._misleading_looks(screen)
+        findings += self._misleading_looks(tree)
+        hits: dict[str, Iterable[Hit]] = {
+            "unspoken_text": pixels.unspoken_texts(),
+            "small_target": targets.small_targets(tree, pixels_a_dp) if pixels_a_dp else (),
+            "text_contrast": pixels.faint_texts(),
+            "icon_contrast": pixels.faint_icons(),
+            "duplicate_label": speech.duplicate_labels(),
+            "duplicate_box": targets.duplicate_boxes(tree),
+            "redundant_description": speech.redundant_descriptions(),
+            "described_field": speech.described_fields(),
+        }
+        findings += [_finding(tree, kind, hit) for kind in hits for hit in hits[kind]]
+        no_density = {} if density else {"small_target": "the density is unknown: give --density"}
         status: Status = "findings" if findings else "clean"
-        return ScreenReport(screen.name, status, None, summary, tuple(findings))
+        not_run = self.kinds_off | no_density
+        report = ScreenReport(screen.name, status, None, summary, tuple(findings), not_run)
+        return report, answers[0]
 
-    def _texts(self, screen: Screen, questions: Sequence[Question]) -> list[str | None]:
-        """Each question's answer, or None if the model never learned its task."""
-        results = iter(self._vut.ask(screen, [q for q in questions if q.task in self._tasks]))
-        return [next(results)["text"] if q.task in self._tasks else None for q in questions]
+    def _answers(self, screen: Screen, questions: Sequence[Question]) -> list[Result | None]:
+        """None where the model never learned the task."""
+        tasks = self._card["tasks"]
+        results = iter(self._vut.ask(screen, [q for q in questions if q.task in tasks]))
+        return [next(results) if q.task in tasks else None for q in questions]
 
-    def _misleading_looks(self, screen: Screen) -> list[Finding]:
+    def _if_sure(self, question: Question, answer: Result | None) -> str | None:
+        fit = self._card["calibration"].get(question.task)
+        return (
+            answer["text"] if answer and (not fit or answer["score"] >= fit["min_score"]) else None
+        )
+
+    def _misleading_looks(self, tree: Tree) -> list[Finding]:
         kinds = {
             index: kind
-            for index in elements.judged_nodes(screen)
-            if (kind := looks.possible_kind(screen.nodes[index])) not in self.kinds_off
+            for index in looks.judged_nodes(tree)
+            if (kind := looks.possible_kind(tree.nodes[index])) not in self.kinds_off
+            and tree.is_enabled(index)
+            and not tree.cut_sides(index)[1]
         }
-        probabilities = looks.judge_looks(self._vut, screen, list(kinds))
+        probabilities = looks.judge_looks(self._vut, tree.screen, list(kinds))
         findings = [
-            _finding(kind, screen.nodes[index], probability=probability)
+            _finding(tree, kind, Hit(index), probability=probability)
             for (index, kind), probability in zip(kinds.items(), probabilities, strict=True)
             if looks.is_finding(kind, probability, self._thresholds)
         ]
-        return sorted(findings, key=lambda finding: KINDS.index(finding.kind))
+        return sorted(findings, key=lambda finding: list(KINDS).index(finding.kind))
 
 
 def worst_first(reports: Iterable[ScreenReport]) -> list[ScreenReport]:
-    """By their count of the gravest kind, then of the next; unchecked screens before clean ones."""
+    """By their count of the first kind, then of the next; unchecked screens before clean ones."""
 
     def rank(report: ScreenReport) -> tuple[list[int], bool, str]:
-        kinds = [finding.kind for finding in report.findings]
-        return [-kinds.count(kind) for kind in KINDS], report.status == "clean", report.screen
+        counts = Counter(finding.kind for finding in report.findings)
+        return [-counts[kind] for kind in KINDS], report.status == "clean", report.screen
 
     return sorted(reports, key=rank)
 
 
-def _finding(kind: str, node: Node, **evidence: Any) -> Finding:
-    left, top, right, bottom = (round(x, 2) for x in node.box)
-    words = node.text or node.description or node.hint
-    return Finding(kind, (left, top, right, bottom), node.type, node.resource_id, words, **evidence)
+def _suggested_labels(
+    tree: Tree, pixels: Pixels, hits: Sequence[Hit], captions: Sequence[str | None]
+) -> list[str | None]:
+    """The captions that are no guess. That of a blank is one, and so is one that controls with
+    different ids share."""
+    nodes = [tree.nodes[hit.node] for hit in hits]
+    ids = {(caption, node.resource_id) for node, caption in zip(nodes, captions, strict=True)}
+    uses = Counter(caption for caption, _ in ids)
+    return [
+        _LAST_ROLE.sub("", caption)
+        if caption and uses[caption] == 1 and not pixels.is_blank(hit.node)
+        else None
+        for hit, caption in zip(hits, captions, strict=True)
+    ]
+
+
+def _finding(tree: Tree, kind: str, hit: Hit, **evidence: Any) -> Finding:
+    node = tree.nodes[hit.node]
+    left, top, right, bottom = (round(x, 2) for x in hit.box or node.box)
+    return Finding(
+        kind,
+        (left, top, right, bottom),
+        node.type,
+        node.resource_id,
+        node.text or node.description or node.hint,
+        detail=hit.detail,
+        inside="" if node.resource_id else tree.nearest_id(hit.node),
+        is_web_content=tree.is_web(hit.node),
+        is_in_list=any(map(tree.scrolls, tree.ancestors(hit.node))),
+        is_in_grid=tree.is_in_grid(hit.node),
+        **evidence,
+    )

@@ -4,14 +4,16 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from vut_tf.audit.elements import judged_nodes
+from vut_tf.audit.tree import Tree
 from vut_tf.client import Question, Vut
 from vut_tf.screens import Node, Screen
+from vut_tf.screens.widget_types import CONTAINERS
 
 LOOKS_KINDS = ("looks_tappable", "looks_untappable")
 
 Thresholds = dict[str, float | None]  # a probability of "tappable" for each kind; None is off
 
+_MIN_SIDE = 0.02  # of the screen's short side; smaller leaves are rules and dots
 _Z = 1.645  # one-sided 95% confidence
 
 
@@ -21,6 +23,33 @@ class Case(NamedTuple):
     kind: str
     probability: float  # the model's, that it looks tappable
     is_fault: bool  # its label disagrees with its behaviour too
+
+
+def judged_nodes(tree: Tree) -> list[int]:
+    """The leaves that a person would see as an element."""
+
+    def is_element(node: Node) -> bool:
+        is_spacer = node.type in CONTAINERS and not (
+            node.clickable or node.shown_text or node.description
+        )
+        side = min(node.box[2] - node.box[0], node.box[3] - node.box[1])
+        return (
+            node.is_leaf and not is_spacer and side >= _MIN_SIDE * min(screen.width, screen.height)
+        )
+
+    def may_take_taps_unflagged(index: int) -> bool:
+        """A list takes its rows' taps, and the chosen tab has its flag off for now."""
+        around = [tree.nodes[i] for i in (index, *tree.ancestors(index))]
+        return not around[0].in_clickable and any(
+            n.selected or n.type == "ListView" for n in around
+        )
+
+    screen = tree.screen
+    return [
+        i
+        for i in tree.shown
+        if is_element(tree.nodes[i]) and tree.is_small(i) and not may_take_taps_unflagged(i)
+    ]
 
 
 def possible_kind(node: Node) -> str:
@@ -47,7 +76,7 @@ def labelled_cases(vut: Vut, screens: Iterable[Screen]) -> list[Case]:
     """Each element that an audit would judge and that has a tappability label."""
     cases = []
     for screen in screens:
-        judged = set(judged_nodes(screen))
+        judged = set(judged_nodes(Tree(screen)))
         labels = {
             note.target: note.answers[0] == "yes"
             for note in screen.annotations
