@@ -1,0 +1,12 @@
+"""Puts a finished run's model into the package: python tools/bundle.py RUN"""
+
+import shutil
+import sys
+
+from vut_tf.card import BUNDLED_FOLDER
+from vut_tf.trained import TrainedModel
+
+if __name__ == "__main__":
+    model = TrainedModel.load(sys.argv[1]).halved()
+    shutil.rmtree(BUNDLED_FOLDER, ignore_errors=True)
+    model.save(BUNDLED_FOLDER)
