@@ -14,7 +14,7 @@ from pydantic import NonNegativeInt as Number
 from pydantic import PositiveInt as Count
 
 from vut_tf.errors import InputError
-from vut_tf.tasks import TASKS
+from vut_tf.tasks import LANGUAGE_TASKS, MAX_COMMAND_PIECES, PARSING_TASKS, TRAINED_TASKS
 
 Version = Literal["paper", "improved"]
 Rate = Annotated[float, Field(ge=0, lt=1)]
@@ -34,7 +34,7 @@ class ModelConfig:
     keep_aspect: bool = True  # otherwise the picture is stretched over the canvas
     use_image: bool = True
 
-    backbone: Literal["resnet50", "resnet18", "resnet10_thin"] = "resnet50"
+    backbone: Literal["resnet50", "resnet18", "resnet10", "resnet10_thin"] = "resnet50"
     backbone_weights: str = "timm/resnet50.a1_in1k"  # a Hugging Face model, a folder, or ""
     frozen_stages: Number = 2  # the stem is the first of five
 
@@ -42,6 +42,8 @@ class ModelConfig:
     node_embedder: Version = "paper"
     answer_head: Version = "paper"
     focus: Literal["both", "structure", "flag", "decoder"] = "both"
+    # 2 adds meanings, places, saying no, `parse` and reading what a hierarchy leaves blank.
+    edition: Literal[1, 2] = 1
 
     width: Count = 256
     heads: Count = 8
@@ -73,6 +75,10 @@ class ModelConfig:
         if self.width % self.heads or self.width % 4:
             raise InputError("model.width must be a multiple of model.heads and of 4")
 
+    @property
+    def declines(self) -> bool:
+        return self.edition > 1 and self.answer_head == "improved"
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -83,8 +89,10 @@ class Batch:
 
     def __post_init__(self) -> None:
         for task, count in self.slots.items():
-            if task not in TASKS or count < 1:
-                raise InputError(f"a batch cannot ask {count} of '{task}'; tasks: {list(TASKS)}")
+            if task not in TRAINED_TASKS or count < 1:
+                raise InputError(
+                    f"a batch cannot ask {count} of '{task}'; tasks: {list(TRAINED_TASKS)}"
+                )
 
 
 @dataclass(frozen=True)
@@ -95,6 +103,9 @@ class Phase:
     batches: tuple[Batch, ...]
     drop_at: Amount | None = None  # a share of `steps`
     rate_scale: Amount = 1.0
+    # Before it, the model looks at each training screen. From then on a hidden hierarchy is
+    # replaced by the stand-ins that it saw, and not by the true boxes.
+    looks_first: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,7 +113,9 @@ class Augmentation:
     min_scale: Amount = 0.8  # of the largest size that fits the canvas
     recolor: Amount = 0.0  # the share of screens whose colours are shuffled or inverted
     hide_clickable: Amount = 0.0  # the share shown without clickable flags
-    hide_hierarchy: Amount = 0.0  # the share shown as bare typed boxes, like detections
+    hide_hierarchy: Amount = 0.0  # the share shown with only what a screenshot tells
+    hide_ids: Amount = 0.0  # the share shown without resource ids
+    hide_descriptions: Amount = 0.0  # of the icons that the reader names
 
 
 @_checked
@@ -120,6 +133,7 @@ class Preset:
     batch_size: Count = 64  # screens a step, over all replicas
     accumulation: Count = 1  # parts that a replica splits its share of a batch into
     max_nodes: Count = 128
+    max_command_pieces: Count = MAX_COMMAND_PIECES  # a longer command teaches with its last ones
     rule_made: tuple[str, ...] = ("ground",)  # tasks that also learn from rule-made annotations
     shuffle_buffer: Count = 1024
 
@@ -144,11 +158,14 @@ class Preset:
     def __post_init__(self) -> None:
         if self.steps < 1:
             raise InputError("steps must be at least 1")
-        if unknown := set(self.rule_made) - set(TASKS):
+        if unknown := set(self.rule_made) - set(TRAINED_TASKS):
             raise InputError(f"rule_made names no task: {', '.join(unknown)}")
         if not all(sum(batch.weight for batch in phase.batches) for phase in self.phases):
             raise InputError("every phase needs a batch whose weight is above 0")
-        slots = max(sum(batch.slots.values()) for p in self.phases for batch in p.batches)
+        if self.model.edition < 2 and set(self.tasks) & set(PARSING_TASKS):
+            raise InputError("a batch asks for parse, which needs model.edition=2")
+        batches = (batch for phase in self.phases for batch in phase.batches)
+        slots = max(sum(batch.slots.get(task, 0) for task in LANGUAGE_TASKS) for batch in batches)
         if self.max_nodes < slots:
             raise InputError(f"max_nodes must be at least {slots}, to keep every target")
 
@@ -159,7 +176,7 @@ class Preset:
     @property
     def tasks(self) -> tuple[str, ...]:
         asked = {task for phase in self.phases for batch in phase.batches for task in batch.slots}
-        return tuple(task for task in TASKS if task in asked)
+        return tuple(task for task in TRAINED_TASKS if task in asked)
 
     def scaled_to(self, steps: int) -> "Preset":
         """The same schedule in `steps` steps. The last phase always keeps one."""

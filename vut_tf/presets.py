@@ -1,10 +1,11 @@
 """The four presets, and the paper's experiments as changes to any of them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from vut_tf.config import Augmentation, Batch, ModelConfig, Phase, Preset
-from vut_tf.tasks import TASKS
+from vut_tf.tasks import LANGUAGE_TASKS, PARSING_TASKS, TRAINED_TASKS
 
 
 def _alternating(**weights: float) -> tuple[Batch, ...]:
@@ -13,27 +14,31 @@ def _alternating(**weights: float) -> tuple[Batch, ...]:
 
 
 # Appendix B.1. A task that the paper doesn't have gets the middle weight.
-_WEIGHTS = dict.fromkeys(TASKS, 10) | {"detect": 15, "ground": 20, "tappable": 1}
+_WEIGHTS = {task: 10 for task in TRAINED_TASKS if task not in PARSING_TASKS}
+_WEIGHTS |= {"detect": 15, "ground": 20, "tappable": 1}
 _DETECTION_FIRST = Phase(300_000, _alternating(detect=1), drop_at=2 / 3)
 
 PAPER = Preset("paper", (_DETECTION_FIRST, Phase(100_000, _alternating(**_WEIGHTS), drop_at=0.5)))
 
 # The improved recipe asks every task of every screen, so that they share one backbone pass.
-_ALL_AT_ONCE = (Batch(dict.fromkeys(TASKS, 1) | {"caption": 4, "summarize": 2, "ground": 6,
-                                                 "tappable": 3}),)  # fmt: skip
+_SLOTS = {"caption": 4, "summarize": 2, "ground": 12, "tappable": 3}
+_ALL_AT_ONCE = (Batch(dict.fromkeys(TRAINED_TASKS, 1) | _SLOTS),)
 
 BASE = Preset(
     "base",
-    (Phase(20_000, _alternating(detect=1)), Phase(60_000, _ALL_AT_ONCE)),
+    (Phase(20_000, _alternating(detect=1)), Phase(60_000, _ALL_AT_ONCE, looks_first=True)),
     model=ModelConfig(
         detector="improved",
         node_embedder="improved",
         answer_head="improved",
         focus="decoder",
+        edition=2,
         vocabulary="sentence-transformers/all-MiniLM-L6-v2",
         drafts=32,
     ),
-    augmentation=Augmentation(recolor=0.2, hide_clickable=0.15, hide_hierarchy=0.15),
+    augmentation=Augmentation(
+        recolor=0.2, hide_clickable=0.1, hide_hierarchy=0.45, hide_ids=0.3, hide_descriptions=0.3
+    ),
     rule_made=("caption", "ground"),
     learning_rate=3e-4,
     backbone_rate=5e-5,
@@ -45,13 +50,12 @@ BASE = Preset(
 SMALL = replace(
     BASE,
     name="small",
-    # Language is learned sooner than detection, whose steps cost less: it gets every other alone.
-    phases=(Phase(2200, _ALL_AT_ONCE + _alternating(detect=1)),),
+    phases=(Phase(2000, _alternating(detect=1)), Phase(2800, _ALL_AT_ONCE, looks_first=True)),
     model=replace(
         BASE.model,
         canvases=((448, 256),),
         keep_aspect=False,
-        backbone="resnet18",
+        backbone="resnet10",
         backbone_weights="timm/resnet18.a1_in1k",
         width=192,
         heads=4,
@@ -60,16 +64,19 @@ SMALL = replace(
         decoder_layers=2,
         attention_dropout=0.0,
         memory_dropout=0.1,
-        field_length=6,
+        field_length=8,
+        question_length=8,
         answer_length=14,
         command_length=18,
         neck_width=96,
+        word_width=192,
         common_words=2048,
     ),
     batch_size=8,
+    max_command_pieces=19,
     learning_rate=1e-3,
     backbone_rate=3e-4,
-    validations=2,
+    validations=1,
     checkpoint_every=400,
     log_every=20,
 )
@@ -77,7 +84,7 @@ SMALL = replace(
 TINY = replace(
     SMALL,
     name="tiny",
-    phases=(Phase(500, _ALL_AT_ONCE),),
+    phases=(Phase(500, (Batch({**_ALL_AT_ONCE[0].slots, "ground": 6}),)),),
     model=replace(
         SMALL.model,
         canvases=((224, 128),),
@@ -105,6 +112,8 @@ TINY = replace(
     backbone_rate=1e-3,
     validations=1,
 )
+
+_FINE_TUNING_RATE = 0.03
 
 PRESETS = {preset.name: preset for preset in (PAPER, BASE, SMALL, TINY)}
 
@@ -150,6 +159,19 @@ EXPERIMENTS = {
 }
 
 
+def starting_from(preset: Preset, model: ModelConfig, knows: Collection[str]) -> Preset:
+    """The recipe to train on from a model that `knows` some tasks. One that has learned language
+    gets the last phase alone; from edition 2 a short and gentle one, so that it forgets little."""
+    if model.edition < 2:
+        preset = only_tasks(preset, set(preset.tasks) - set(PARSING_TASKS))
+    if preset.name == PAPER.name or not set(knows) & set(LANGUAGE_TASKS):
+        return replace(preset, model=model)
+    last = preset.phases[-1]
+    if model.edition > 1:
+        last = replace(last, steps=max(last.steps // 7, 1), rate_scale=_FINE_TUNING_RATE)
+    return replace(preset, model=model, phases=(last,))
+
+
 def only_tasks(preset: Preset, tasks: set[str]) -> Preset:
     """The preset without other tasks' slots, and without the batches and phases left empty."""
     phases = []
@@ -162,12 +184,15 @@ def only_tasks(preset: Preset, tasks: set[str]) -> Preset:
 
 def with_experiment(preset: Preset, name: str) -> Preset:
     """`paper` takes the experiment's schedule; other presets keep theirs, for its tasks."""
+    if name == "all":
+        return preset
     experiment = EXPERIMENTS[name]
     model = replace(preset.model, **experiment.model)
     changed = replace(preset, experiment=name, model=model, patience=experiment.patience)
     scheduled = replace(changed, phases=experiment.phases)
-    if preset is not PAPER:
-        return only_tasks(changed, set(scheduled.tasks))
-    if name == "all":
-        return scheduled
+    if preset.name != PAPER.name:
+        kept = only_tasks(changed, set(scheduled.tasks))
+        first, last = kept.phases[0], kept.phases[-1]
+        is_one = first.batches == last.batches
+        return replace(kept, phases=(replace(first, steps=kept.steps),)) if is_one else kept
     return replace(scheduled, model=replace(model, memory_dropout=0.1))  # appendix B

@@ -26,8 +26,8 @@ def read_json(path: str) -> dict[str, Any]:
         raise Damaged(f"{path} is damaged, or is not vut's: {error}") from None
     if version not in (1, FORMAT_VERSION):
         raise InputError(f"{path} has format_version {version}; upgrade vut-tf to read it")
-    if version == 1 and "audit_thresholds" in fields:  # a card; it did not list them
-        fields["training_apps"] = []
+    if version == 1 and "audit_thresholds" in fields:  # a card; it had neither
+        fields |= {"training_apps": [], "calibration": {}}
     if version == 1 and "phase_start" in fields:  # a checkpoint's
         fields["tensors_version"] = 1
     return fields

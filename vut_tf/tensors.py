@@ -15,6 +15,7 @@ from vut_tf.screens import Clickable, Node
 
 Tensor = Any
 Tensors = dict[str, Any]  # a signature's arrays, or the structures below by their names
+NOTHING = -2  # in the place of a node, for a command that fits none
 
 
 class Column(NamedTuple):
@@ -23,7 +24,7 @@ class Column(NamedTuple):
     attributes: tuple[str, ...]  # of Node
     dtype: str = "int32"
     shape: tuple[int, ...] = ()  # of one node's part
-    unknown: int | None = 0  # the value of a detected node; None where the detector tells it
+    unknown: int | None = 0  # the value of a stand-in; None where the screenshot tells it
 
 
 class Nodes(NamedTuple):
@@ -35,12 +36,27 @@ class Nodes(NamedTuple):
     box: Annotated[Tensor, Column(("box",), "float32", (4,), unknown=None)]
     tree: Annotated[Tensor, Column(("preorder", "postorder", "depth"), shape=(3,), unknown=-1)]
     # Strings in a request; here word pieces [S, N, 3, field_length].
-    text: Annotated[Tensor, Column(("shown_text", "description", "resource_id"), "string", (3,))]
+    text: Annotated[
+        Tensor, Column(("shown_text", "description", "resource_id"), "string", (3,), unknown=None)
+    ]
+    doubt: Tensor  # [S, N, 2]: that it is there, and of its icon's name; 0 for what is given
 
 
 NODE_COLUMNS: dict[str, Column] = {
-    name: hint.__metadata__[0] for name, hint in Nodes.__annotations__.items() if name != "mask"
+    name: hint.__metadata__[0]
+    for name, hint in Nodes.__annotations__.items()
+    if hasattr(hint, "__metadata__")
 }
+
+
+class Seen(NamedTuple):
+    """What a screenshot alone tells of N places on it."""
+
+    type: Tensor  # [N]
+    box: Tensor  # [N, 4], in pixels
+    text: Tensor  # [N]: the words that were read there
+    name: Tensor  # [N]: the name of the icon there
+    doubt: Tensor  # [N, 2], as in Nodes
 
 
 def node_arrays(nodes: Sequence[Node]) -> dict[str, np.ndarray]:
@@ -85,7 +101,15 @@ class Encoded(NamedTuple):
     nodes_by_layer: Tensor  # [B, layers, N, D]
 
 
-# === Its outputs. `node_logits` is [S, G, N]. ===
+# === Its outputs. `node_logits` is [S, G, N + 1], and the last stands for "nothing fits". ===
+
+
+class Roles(NamedTuple):
+    """Each [S, N]: logits from the network, and probabilities as the truth; -1 if unknown."""
+
+    control: Tensor  # it is the whole of something that can be tapped
+    in_control: Tensor  # a tap on it does something
+    thing: Tensor  # a person sees it: a text, a picture or a widget
 
 
 class Detections(NamedTuple):
@@ -122,4 +146,4 @@ class Answers(NamedTuple):
 
 class Pointed(NamedTuple):
     task: Tensor  # [S, G]
-    node: Tensor  # [S, G]: -1 in a slot with no command
+    node: Tensor  # [S, G]: -1 in a slot with no command, or NOTHING

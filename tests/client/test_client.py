@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from fake_model import FakeModel
 
@@ -48,7 +49,12 @@ def test_no_tensor_is_empty_since_the_batcher_fails_on_one(question):
 
 def test_without_a_hierarchy_the_target_is_its_own_box_cut_to_the_picture():
     found = Vut(FakeModel()).caption(BARE, (90, -5, 120, 30))
-    assert found == {"text": "[90.0, 0.0, 100.0, 30.0]", "node": None, "box": [90, 0, 100, 30]}
+    assert found == {
+        "text": "[90.0, 0.0, 100.0, 30.0]",
+        "score": 0.75,
+        "node": None,
+        "box": [90, 0, 100, 30],
+    }
 
 
 def test_a_box_that_fits_no_node_is_taken_as_given_and_changes_no_other_question():
@@ -99,7 +105,8 @@ def test_a_huge_hierarchy_is_asked_all_at_once_unless_the_export_is_old(limits, 
 
 def test_top_k_lists_only_real_nodes():
     vut = Vut(FakeModel())
-    best = {"box": [20, 20, 80, 40], "score": 0.5, "node": 2}
+    best = {"box": [20, 20, 80, 40], "score": 0.5, "node": 2, "point": [50, 30]}
+    best |= {"text": "Pay 支付", "resource_id": "", "xpath": None}
     assert vut.ground(SCREEN, "pay") == best
     candidates = vut.ground(SCREEN, "pay", top_k=10)["candidates"]
     assert [candidate["node"] for candidate in candidates] == [2, 0, 1]
@@ -129,3 +136,12 @@ def test_what_cannot_be_answered_names_its_cause(ask, cause):
     model.card["tasks"].remove("summarize")
     with pytest.raises(InputError, match=cause):
         ask(Vut(model))
+
+
+def test_below_the_model_s_threshold_nothing_fits_unless_the_best_guess_is_asked_for():
+    def model(signature, inputs):
+        return FakeModel()(signature, inputs) | {"min_score": np.array([0.6])}
+
+    declined = Vut(model).ground(SCREEN, "pay", top_k=2)
+    assert (declined["box"], declined["point"], declined["score"]) == (None, None, 0.5)
+    assert declined["candidates"][0]["box"] == Vut(model).ground(SCREEN, "pay", min_score=0)["box"]

@@ -11,8 +11,9 @@ import miniature
 import numpy as np
 import pytest
 import tensorflow as tf
-from miniature import FIVE_TASKS
-from PIL import Image
+from miniature import TRAINED
+from PIL import Image, ImageDraw
+from scipy.special import expit, logit
 from tensorflow.core.protobuf import saved_model_pb2
 
 from vut_tf import client, records
@@ -24,7 +25,9 @@ from vut_tf.evaluation.evaluate import evaluate
 from vut_tf.inference.generation import piece_probabilities
 from vut_tf.inputs.examples import ExampleMaker
 from vut_tf.inputs.text import END
-from vut_tf.screens import TYPES, Annotation, Node
+from vut_tf.reader import networks
+from vut_tf.screens import TYPES, Annotation, Node, read_screen
+from vut_tf.screens.geometry import holds_point
 from vut_tf.trained import TrainedModel
 from vut_tf.training.run import Run
 
@@ -82,7 +85,7 @@ def assert_same_row(batch, row, alone):
 def test_a_fresh_process_loads_it_and_runs_every_warm_up_request(exported):
     script = Path(miniature.__file__).with_name("load_like_serving.py")
     printed = subprocess.check_output([sys.executable, script, exported / "1"])
-    assert json.loads(printed.splitlines()[-1]) == dict.fromkeys([*FIVE_TASKS, "ask"], "")
+    assert json.loads(printed.splitlines()[-1]) == dict.fromkeys([*TRAINED, "read", "ask"], "")
 
 
 def test_the_graph_has_only_what_stock_serving_can_run(exported):
@@ -102,16 +105,19 @@ def test_the_graph_has_only_what_stock_serving_can_run(exported):
 
 def test_it_has_a_card_and_no_optimizer_state(exported, run):
     card = json.loads((exported / "1/assets.extra/model_card.json").read_text())
-    assert card["tasks"] == list(FIVE_TASKS)
-    assert card["scores"]["validation"].keys() == FIVE_TASKS.keys()
+    assert card["tasks"] == TRAINED
+    assert card["scores"]["validation"].keys() == set(TRAINED)
     stored = tf.train.list_variables(str(exported / "1/variables/variables"))
     weights = TrainedModel.load(run).network().count_params()
+    weights += sum(network.count_params() for network in networks.shipped())
     assert sum(np.prod(shape) for _, shape in stored if shape) == weights
     assert [path.name for path in exported.iterdir()] == ["1"]
 
 
 def test_it_answers_as_the_keras_model_does_on_training_inputs(call, run):
     trained, screen = Run.open(str(run)), miniature.screens()[0]
+    # With words on every node, there is nothing for the reader to add.
+    screen = replace(screen, nodes=tuple(replace(n, text=n.text or "ui") for n in screen.nodes))
     preset = replace(trained.preset, augmentation=Augmentation(1.0), max_nodes=128)
     model, tokenizer, vut = trained.model().network(), trained.tokenizer(), client.Vut(call)
     asked = (
@@ -141,11 +147,15 @@ def test_it_answers_as_the_keras_model_does_on_training_inputs(call, run):
             said.append(int(chances.argmax()))
         assert result["text"] == tokenizer.detokenize(tf.constant(said)).numpy().decode()
 
-    found = vut.ground(screen, "tap back")
+    found = vut.ground(screen, "tap back", min_score=0)
     chances = tf.nn.softmax(outputs["node_logits"][0, 0]).numpy()
-    same = [i for i, node in enumerate(screen.nodes) if node.box == screen.nodes[found["node"]].box]
-    assert found["score"] == pytest.approx(chances[same].sum(), abs=1e-3)
-    assert found["score"] >= chances.max() - 1e-4
+    chance = sum(
+        chances[i] for i, n in enumerate(screen.nodes) if holds_point(n.box, found["point"])
+    )
+    fit = trained.model().card["calibration"]["ground"]
+    assert found["score"] == pytest.approx(
+        expit(fit["slope"] * logit(chance) + fit["shift"]), abs=1e-3
+    )
 
     best, scores = vut.detect(screen, 0)["objects"][0], outputs["detections"].scores[0, -1].numpy()
     query, kind = np.unravel_index(scores.argmax(), scores.shape)
@@ -156,7 +166,7 @@ def test_it_answers_as_the_keras_model_does_on_training_inputs(call, run):
     np.testing.assert_allclose(best["box"], box, atol=0.1)
 
 
-@pytest.mark.parametrize("name", [*FIVE_TASKS, "ask"])
+@pytest.mark.parametrize("name", [*TRAINED, "read", "ask"])
 def test_a_mixed_batch_gives_each_screens_answer_alone(call, name):
     requests = [
         ask_inputs(screen, QUESTIONS[: 4 - i]) if name == "ask"
@@ -201,9 +211,25 @@ def test_a_command_is_read_to_its_64th_piece_and_a_longer_one_is_refused(call):
     too_long = Annotation("ground", "human", 0, "the " * 64 + "yes")
     with pytest.raises(InputError, match="the limit is 64 word pieces"):
         vut.ground(screen, too_long.command)
-    answerable = replace(too_long, command="yes", target=vut.ground(screen, "yes")["node"])
+    answerable = replace(
+        too_long, command="yes", target=vut.ground(screen, "yes", min_score=0)["node"]
+    )
     labelled = replace(screen, annotations=(too_long, answerable))
-    assert evaluate(vut, [labelled], ["ground"])[0] == {"ground": {"accuracy": 50}}
+    assert evaluate(vut, [labelled], ["ground"])[0]["ground"]["accuracy"] == 50
+
+
+@pytest.mark.parametrize(
+    "dump", [None, '<hierarchy><node class="WebView" bounds="[0,0][540,960]"/></hierarchy>']
+)
+def test_words_that_no_node_tells_of_are_read_and_grounded(call, dump):
+    picture, vut = Image.new("RGB", (540, 960), "white"), client.Vut(call)
+    for top, text in [(200, "Sign in"), (600, "Search")]:
+        ImageDraw.Draw(picture).text((60, top), text, "black", font_size=26)
+    screen = read_screen(picture, dump)
+    assert [line["text"].lower() for line in vut.read(screen)["lines"]] == ["sign in", "search"]
+    for top, command in [(200, "tap sign in"), (600, "tap search")]:
+        found = vut.ground(screen, command, min_score=0)
+        assert found["box"][1] < top + 15 < found["box"][3] < top + 100 and not found.get("node")
 
 
 def test_grounding_considers_every_node(call):

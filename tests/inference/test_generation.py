@@ -18,9 +18,8 @@ def generated(model, batch, steps, before=lambda: None):
     before()
     generate = Generator(model, miniature.tokenizer(model.config), encoded, batch["nodes"])
     target, dialogue = batch["questions"]
-    return generate(
-        prompt, target, dialogue[..., : model.config.question_length], steps + 0 * target
-    )
+    asked, each = dialogue[..., : model.config.question_length], tf.ones_like(target)
+    return generate(prompt, target, asked, steps * each, model.config.drafts * each)
 
 
 @pytest.mark.parametrize("layers", ["paper", "improved"])
@@ -28,7 +27,7 @@ def test_cached_decoding_equals_uncached(layers):
     preset = miniature.preset(layers, decoder_layers=2)
     model, batch = miniature.model(preset.model), miniature.batch(preset)
     config, tokenizer, steps = preset.model, miniature.tokenizer(preset.model), 4
-    cached, yes = generated(model, batch, steps)
+    cached, _, yes = generated(model, batch, steps)
 
     dialogue = batch["questions"].dialogue[..., : config.question_length]
     part, ended = model.part(["words"]), np.zeros(yes.shape, bool)
@@ -65,22 +64,26 @@ def test_an_answer_may_repeat_a_piece(monkeypatch):
 
     preset = miniature.preset(drafts=4)
     model, batch = miniature.model(preset.model), miniature.batch(preset)
-    pieces, _ = generated(
+    pieces, confidence, _ = generated(
         model, batch, 9, lambda: monkeypatch.setattr(TextHead, "__call__", sure_head)
     )
-    assert list(pieces[0, 0]) == wanted
+    assert list(pieces[0, 0]) == wanted and float(confidence[0, 0]) == pytest.approx(1, abs=1e-3)
 
 
 def test_a_loop_wins_no_consensus():
     drafts = tf.constant([[[5, 6, 5, 6], [5, 6, END, PAD], [5, 6, 7, END], [5, 8, END, PAD]]])
-    assert list(consensus(drafts, tf.ones(drafts.shape))[0]) == [5, 6, END, PAD]
+    assert consensus(drafts, tf.ones(drafts.shape), [4])[0] == 1
 
 
 def test_the_consensus_is_the_draft_that_shares_most_rare_pieces():
     drafts = tf.constant(
         [[[5, 6, 200, END], [5, 6, END, PAD], [5, 300, 301, END], [7, 300, 301, 302]]]
     )
-    assert consensus(drafts, tf.where(drafts < 200, 0.5, 5.0)).numpy().tolist() == [
-        [5, 300, 301, END]
-    ]
-    assert consensus(drafts, tf.where(drafts < 200, 5.0, 0.5))[0, 1] == 6
+    assert consensus(drafts, tf.where(drafts < 200, 0.5, 5.0), [4])[0] == 2
+    assert consensus(drafts, tf.where(drafts < 200, 5.0, 0.5), [4])[0] < 2
+
+
+def test_drafts_past_a_question_s_own_number_count_for_nothing():
+    drafts = tf.constant([[[5, END], [6, END], [6, END], *[[7, END]] * 5]])
+    best, shared = consensus(drafts, tf.ones(drafts.shape), [3])
+    assert (int(best[0]), float(shared[0])) == (1, pytest.approx(2 / 3, abs=1e-3))

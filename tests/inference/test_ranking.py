@@ -16,7 +16,8 @@ def ranked(boxes, chances, depths=None, detected=False):
     """For each row of chances, the nodes and the scores."""
     tree = np.zeros((1, len(boxes), 3), np.int32)
     tree[0, :, 2] = depths or 0
-    nodes = Nodes(np.ones((1, len(boxes)), bool), None, None, np.float32([boxes]) / 100, tree, None)
+    mask = np.ones((1, len(boxes)), bool)
+    nodes = Nodes(mask, None, None, np.float32([boxes]) / 100, tree, None, None)
     node, score = _rank(np.float32([chances]), nodes, np.array([detected]))
     return node[0].numpy(), score[0].numpy()
 
@@ -31,7 +32,7 @@ near_duplicates = st.builds(lambda a, b: (a, b, 100 - a, 100 - b), edge, edge)
 def test_every_node_with_a_box_of_its_own_can_be_the_answer(boxes):
     nodes, scores = ranked(boxes, 0.9 * np.eye(len(boxes)) + 0.1 / len(boxes))
     assert [boxes[node] for node in nodes[:, 0]] == boxes
-    assert (np.diff(scores) <= 0).all() and (scores.sum(-1) <= 1 + 1e-5).all()
+    assert (np.diff(scores) <= 0).all() and (scores <= 1).all()
     assert all(len(set(row[row >= 0])) == sum(row >= 0) for row in nodes)
 
 
@@ -45,3 +46,9 @@ def test_of_duplicate_detections_the_surest_answers():
     boxes = [(60, 60, 90, 90), (0, 0, 50, 50), (0, 0, 50, 51), (0, 0, 51, 50)]
     nodes, scores = ranked(boxes, [[0.1, 0.2, 0.3, 0.4]], detected=True)
     assert (nodes[0, 0], scores[0, 0]) == (1, pytest.approx(0.9))
+
+
+def test_a_score_is_the_chance_that_the_tap_lands_in_what_was_meant():
+    row, label, other = (0, 0, 100, 20), (5, 5, 30, 15), (0, 50, 100, 70)
+    nodes, scores = ranked([row, label, other], [[0.3, 0.4, 0.2]])
+    assert list(nodes[0, :3]) == [1, 0, 2] and scores[0, :3] == pytest.approx([0.7, 0.3, 0.2])

@@ -1,48 +1,176 @@
-"""Detections in the place of a hierarchy."""
+"""What a screenshot shows, in the place of a hierarchy or beside one; and `parse` over it."""
 
 import numpy as np
+import pytest
 import tensorflow as tf
+from screen_files import HEIGHT, WIDTH, picture, uiautomator, view
 
-from vut_tf.inference.hierarchy import Detected, with_stand_ins, with_target_box
-from vut_tf.screens import Clickable
-from vut_tf.tensors import Nodes
+from vut_tf.inference.parsing import elements
+from vut_tf.inference.rows import by_row
+from vut_tf.inference.stand_ins import Detected, at_boxes, stand_ins, untold, with_icons_named
+from vut_tf.inputs.nodes import arrays_of, undoubted, with_blanks_read
+from vut_tf.reader.reading import Lines
+from vut_tf.screens import TYPES, read_screen
+from vut_tf.tensors import Roles, Seen, node_arrays
 
-RANDOM = np.random.default_rng(0)
+SIZE = tf.constant([WIDTH, HEIGHT], tf.float32)
 
 
-def boxes(*shape):
-    start = RANDOM.uniform(0, 0.5, (*shape, 2))
-    return np.float32(np.concatenate([start, start + RANDOM.uniform(0.1, 0.4, start.shape)], -1))
+def texts(tensor):
+    return [text.decode() for text in tensor.numpy()]
 
 
-def nodes(screens, count):
-    numbers = [
-        RANDOM.integers(1, 3, (screens, count, *rest), np.int32) for rest in ((), (), (3,), (3, 4))
+def lines(*found):
+    words, boxes = zip(*found, strict=True)
+    return Lines(tf.constant(words), tf.constant(boxes, tf.float32), tf.ones(len(found)))
+
+
+def seen(*found):
+    """Each is a box, a text and a name."""
+    boxes, words, names = zip(*found, strict=True)
+    types, doubt = tf.zeros(len(found), tf.int32), tf.zeros([len(found), 2])
+    return Seen(
+        types, tf.constant(boxes, tf.float32), tf.constant(words), tf.constant(names), doubt
+    )
+
+
+def arrays(*views):
+    screen = read_screen(picture(), uiautomator(view("FrameLayout", [0, 0, WIDTH, HEIGHT], *views)))
+    return {name: tf.constant(x[0]) for name, x in node_arrays(screen.nodes).items()}
+
+
+def test_a_line_goes_to_the_element_that_shows_it_or_stands_alone():
+    found = [
+        ("FrameLayout", [0, 0, 100, 100], 0.9),
+        ("View", [0, 0, 100, 98], 0.85),  # the same thing again
+        ("Button", [0, 0, 60, 30], 0.8),
+        ("TextView", [0, 35, 100, 60], 0.7),
+        ("ImageView", [0, 70, 100, 100], 0.6),
+        ("TextView", [8, 82, 40, 88], 0.05),  # a second guess at a line
     ]
-    arrays = (np.ones((screens, count), bool), *numbers[:2], boxes(screens, count), *numbers[2:])
-    return Nodes(*map(tf.constant, arrays))
+    types, boxes, scores = zip(*found, strict=True)
+    detected = Detected(
+        tf.constant(list(map(TYPES.index, types))), *map(np.float32, (boxes, scores))
+    )
+    read = lines(
+        ("Sign", [5, 2, 50, 12]),
+        ("in", [5, 15, 50, 25]),
+        ("or", [5, 40, 90, 50]),
+        ("Ad", [5, 80, 50, 90]),
+    )
+    result = stand_ins(detected, read)
+    assert list(zip(texts(result.text), (TYPES[i] for i in result.type), strict=True)) == [
+        *(("Sign in", "Button"), ("or", "TextView"), ("Ad", "TextView")),
+        *(("", "FrameLayout"), ("", "ImageView")),
+    ]
+    asked = at_boxes(tf.constant([[0.0, 0, 58, 30], [0, 0, 100, 55], [70, 0, 80, 9]]), read, result)
+    assert texts(asked.text) == ["Sign in", "Sign in or", ""]
+    assert [TYPES[i] for i in asked.type] == ["Button", "FrameLayout", "View"]
 
 
-def test_only_a_screen_with_no_hierarchy_gets_the_likely_detections_as_bare_nodes():
-    given, types, found = nodes(3, 5), RANDOM.integers(0, 21, (3, 20), np.int32), boxes(3, 20)
-    scores = np.float32([[0.9] * 20, [0.5] * 15 + [0.04] * 5, [0.01] * 20])
-    detected = Detected(*map(tf.constant, (types, found, scores)))
-    result = with_stand_ins(given, detected, tf.constant([False, True, True]))
+@pytest.mark.parametrize(
+    ("box", "text", "chance", "expected"),
+    [
+        ([0, 0, 20, 20], "", 0.4, ("", "close")),
+        ([0, 0, 20, 20], "", 0.1, ("", "")),
+        ([0, 0, 20, 20], "X", 0.9, ("", "close")),
+        ([0, 0, 20, 20], "7", 0.4, ("7", "")),
+        ([0, 0, 20, 20], "OK", 0.9, ("OK", "")),
+        ([0, 0, 120, 20], "", 0.9, ("", "")),
+    ],
+)
+def test_only_what_may_be_an_icon_is_named(box, text, chance, expected):
+    def name(boxes):
+        return tf.fill([len(boxes)], "close"), tf.fill([len(boxes)], chance)
 
-    for before, after in zip(given, result, strict=True):
-        np.testing.assert_array_equal(after[0, :5], before[0])
-    np.testing.assert_array_equal(result.mask, np.arange(20) < np.array([[5], [15], [12]]))
-    np.testing.assert_array_equal(result.type[1:], types[1:])
-    np.testing.assert_array_equal(result.box[1:], found[1:])
-    assert np.all(result.clickable[1:] == int(Clickable.HIDDEN)) and np.all(result.tree[1:] == -1)
-    assert not np.any(result.text[1:])
+    named = with_icons_named(seen((box, text, "")), SIZE, name)
+    assert (*texts(named.text), *texts(named.name)) == expected
 
 
-def test_the_nearest_stand_in_takes_a_target_s_box():
-    given = nodes(2, 6)._replace(mask=tf.zeros((2, 6), bool))
-    target = given.box[:, 4].numpy() + 0.01
-    result, nearest = with_target_box(given, tf.constant(target), tf.constant([True, False]), 6)
-    expected = given.box.numpy()
-    expected[0, 4] = target[0]
-    np.testing.assert_array_equal(result.box, expected)
-    assert nearest[0] == 4 and np.argwhere(result.mask).tolist() == [[0, 4]]
+def test_pixels_fill_only_what_a_hierarchy_leaves_blank():
+    given = arrays(
+        view("ImageButton", [0, 0, 20, 20]),
+        view("ImageButton", [30, 0, 50, 20], description="Mine"),
+        view("ImageView", [0, 30, 90, 50]),
+        view("ImageView", [0, 60, 90, 80]),  # the backdrop of the next
+        view("TextView", [5, 62, 60, 78], text="Told"),
+        view("WebView", [0, 100, WIDTH, HEIGHT]),
+    )
+    words = [
+        ("all", ""),
+        ("", "search"),
+        ("", "share"),
+        ("Sale", ""),
+        ("Told", ""),
+        ("Tolb", ""),
+        ("", ""),
+    ]
+    at_nodes = seen(
+        *((box, *pair) for box, pair in zip(given["box"].numpy().tolist(), words, strict=True))
+    )
+    filled = with_blanks_read(given, at_nodes)["text"]
+    assert texts(filled[:, 0]) == ["", "", "", "Sale", "", "Told", ""]
+    assert texts(filled[:, 1]) == ["", "search", "Mine", "", "", "", ""]
+    found = seen(
+        ([9, 150, 70, 160], "Buy", ""), ([5, 62, 60, 78], "Told", ""), ([9, 200, 30, 220], "", "")
+    )
+    assert list(untold(found, given, SIZE)) == [True, False, False]
+
+
+def parsed(nodes, *logits):
+    count = len(nodes["type"])
+    roles = Roles(*(np.float32(x) for x in logits or [[0] * count] * 3))
+    found = elements(undoubted(nodes), tf.ones(count, tf.bool), roles, SIZE)
+    columns = found.node.numpy(), texts(found.text), texts(found.caption), found.tappable.numpy()
+    return list(zip(*columns, strict=True))
+
+
+def test_a_control_takes_its_texts_and_its_icon_and_no_bare_container_is_listed():
+    row = view(
+        "LinearLayout",
+        [0, 100, WIDTH, 140],
+        view("TextView", [30, 122, 90, 136], text="Connected"),
+        view("TextView", [30, 104, 90, 118], text="Wi-Fi"),
+        view("Switch", [140, 110, 170, 130], clickable=True),
+        clickable=True,
+    )
+    icon = view("ImageView", [2, 2, 18, 18], description="Back, to the list")
+    nodes = arrays(
+        row,
+        view(
+            "FrameLayout",
+            [0, 0, 20, 20],
+            view("View", [0, 0, 20, 20], icon, clickable=True),
+            clickable=True,
+        ),
+        view("LinearLayout", [30, 0, WIDTH, 20], view("TextView", [30, 0, 90, 20], text="Network")),
+        view("ImageView", [0, 90, WIDTH, 91]),
+    )
+    assert parsed(nodes) == [
+        (6, "", "Back, to the list", True),
+        (9, "Network", "", False),
+        (1, "Wi-Fi Connected", "", True),
+        (4, "", "", True),
+    ]
+
+
+def test_two_guesses_at_one_control_are_one_element():
+    found = seen(
+        ([0, 0, 40, 40], "", ""),
+        ([12, 12, 28, 28], "", "profile, account"),
+        ([60, 10, 120, 30], "Terms", ""),
+        ([0, 100, 90, 140], "", ""),
+    )
+    sure, not_so = 3, -3
+    control, in_control = [sure, 1, not_so, not_so], [sure, sure, sure, not_so]
+    assert parsed(arrays_of(found), control, in_control, [not_so, sure, sure, not_so]) == [
+        (0, "", "profile", True),
+        (2, "Terms", "", True),
+    ]
+
+
+def test_rows_of_different_lengths_are_padded_with_zeros():
+    stacked = tf.function(
+        lambda: by_row(lambda row: {"x": 1 + tf.range(2 * row)}, tf.constant(3))
+    )()
+    assert stacked["x"].numpy().tolist() == [[0, 0, 0, 0], [1, 2, 0, 0], [1, 2, 3, 4]]

@@ -12,12 +12,14 @@ from vut_tf import records
 from vut_tf.config import Augmentation
 from vut_tf.errors import InputError
 from vut_tf.inputs import image
+from vut_tf.inputs.examples import ExampleMaker
 from vut_tf.inputs.prepared import PreparedData
 from vut_tf.inputs.record import read_record
+from vut_tf.inputs.seen import encode_seen
 from vut_tf.inputs.stream import stream
 from vut_tf.inputs.text import END, PAD, UNKNOWN
 from vut_tf.screens import Annotation, Clickable, Node
-from vut_tf.tensors import node_arrays
+from vut_tf.tensors import NOTHING, Seen, node_arrays
 
 PRESET = miniature.preset()
 TOKENIZER = miniature.tokenizer(PRESET.model)
@@ -51,6 +53,46 @@ def test_a_command_of_64_pieces_is_read_whole_and_a_longer_one_is_not_trained_on
 def test_a_resource_id_is_read_as_words():
     fields = tf.constant([["", "", "com.example:id/theScreen_caption"]])
     assert spoken(TOKENIZER.node_text(fields)) == [["", "", "the screen caption"]]
+
+
+def test_an_id_that_is_no_word_can_t_be_copied():
+    fields = tf.constant([["ta", "", "app:id/ta_screen_a7f"], ["", "", "app:id/tst"]])
+    assert spoken(TOKENIZER.node_text(fields)) == [["ta", "", "screen"], ["", "", ""]]
+
+
+def test_a_long_command_teaches_with_its_end_and_one_with_no_target_teaches_to_decline():
+    asked = (Annotation("ground", "human", command="the " * 9 + "screen"),)
+    screen, preset = (
+        replace(miniature.screens()[0], annotations=asked),
+        replace(PRESET, max_command_pieces=2),
+    )
+    batch = miniature.batch(preset, {"ground": 2}, [screen])
+    assert spoken(batch["commands"][0])[0] == "the screen"
+    assert list(batch["pointed"].node[0]) == [NOTHING, -1]
+
+
+def test_what_the_model_saw_stands_in_for_a_hidden_hierarchy():
+    nodes = (Node("Button", (0, 0, 180, 64), clickable=True), Node("View", (0, 320, 36, 384), 1, 1))
+    asked = (
+        Annotation("caption", "human", 0, answers=("the",)),
+        Annotation("ground", "human", 0, "the"),
+        Annotation("ground", "human", 1, "missed"),
+    )
+
+    def seen(boxes, texts):
+        count = len(boxes)
+        return Seen([0] * count, np.float32(boxes), texts, [b""] * count, np.zeros((count, 2)))
+
+    at_nodes = seen([node.box for node in nodes], [b"the ui", b""])
+    found = seen([(0, 200, 90, 230), (18, 0, 180, 64)], [b"yes", b"the screen"])
+    record = records.encode(replace(miniature.screens()[0], nodes=nodes, annotations=asked))
+    preset = replace(PRESET, augmentation=Augmentation(1.0, hide_hierarchy=1.0))
+    make = ExampleMaker(preset, TOKENIZER, {"caption": 1, "ground": 2, "parse": 1}, (64, 32), True)
+    example = make(record + encode_seen([at_nodes, found]), -1, tf.constant([0, 0]))
+    assert spoken(example["nodes"].text[:3, 0]) == ["the ui", "yes", "the screen"]
+    assert list(example["nodes"].mask[:4]) == [False, True, True, False]
+    assert list(example["questions"].target) == [0] and sorted(example["pointed"].node) == [-1, 2]
+    assert list(example["roles"].control[1:3]) == [0, 1]
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "L", "P"])
@@ -152,7 +194,11 @@ def test_hidden_fields_are_hidden():
     nothing = miniature.batch(replace(PRESET, augmentation=Augmentation(hide_hierarchy=1.0)))
     for batch in (flags, nothing):
         assert np.all(batch["nodes"].clickable[batch["nodes"].mask] == int(Clickable.HIDDEN))
-    assert np.any(flags["nodes"].text) and not np.any(nothing["nodes"].text)
+    assert np.any(flags["nodes"].text[:, :, 1:]) and not np.any(nothing["nodes"].text[:, :, 1:])
+    shown, given = (
+        batch["nodes"].text[0][batch["nodes"].mask[0]][:, 0] for batch in (nothing, flags)
+    )
+    np.testing.assert_array_equal(shown, given[: len(shown)])
 
 
 def batches(data, count, slots, preset=PRESET, **where):

@@ -8,8 +8,9 @@ from vut_tf.losses.detection import detr_loss, quality_loss
 from vut_tf.losses.language import pointer_losses, text_losses
 from vut_tf.losses.proposals import proposal_loss
 from vut_tf.model.improved.detector import TYPE_OF_MAP
+from vut_tf.model.paper.answer_head import never_nothing
 from vut_tf.screens import TYPES
-from vut_tf.tensors import Detections, Objects, Proposals, Words
+from vut_tf.tensors import NOTHING, Detections, Objects, Proposals, Words
 
 RANDOM = np.random.default_rng(0)
 
@@ -121,8 +122,16 @@ def test_text_loss_is_on_answer_pieces_only_and_adds_up_copies():
 
 
 def test_pointer_loss_accepts_any_node_with_the_targets_box():
-    logits = np.float32(RANDOM.normal(size=(1, 3, 3)))
+    logits = np.float32(RANDOM.normal(size=(1, 4, 3)))
     nodes = np.float32([[[0, 0, 0.5, 0.5], [0, 0, 0.5, 0.49], [0, 0, 0.5, 0.4]]])
-    expected = [-np.log(softmax(logits[0, 0])[:2].sum()), -log_softmax(logits[0, 1])[2], 0]
-    found = pointer_losses(*map(tf.constant, (logits, nodes, [[0, 2, -1]])))
+    expected = [-np.log(softmax(logits[0, 0])[:2].sum()), -log_softmax(logits[0, 1])[2], 0, 0]
+    found = pointer_losses(never_nothing(logits), *map(tf.constant, (nodes, [[0, 2, -1, NOTHING]])))
     np.testing.assert_allclose(found[0], expected, rtol=1e-5)
+
+
+def test_a_head_that_can_decline_learns_to_with_no_target_and_with_its_target_gone():
+    logits = np.float32(RANDOM.normal(size=(1, 2, 4)))
+    nodes = np.float32([[[0, 0, 0.5, 0.5], [0.1, 0.1, 0.2, 0.2], [0.6, 0.6, 0.9, 0.9]]])
+    pointing = -log_softmax(logits[0, 0])[0] - 0.2 * log_softmax(logits[0, 0, 2:])[1]
+    found = pointer_losses(*map(tf.constant, (logits, nodes, [[0, NOTHING]])))
+    np.testing.assert_allclose(found[0], [pointing, -log_softmax(logits[0, 1])[3]], rtol=1e-5)

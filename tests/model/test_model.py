@@ -10,11 +10,13 @@ import pytest
 import tensorflow as tf
 from miniature import asking, fed
 
+from vut_tf import geometry
 from vut_tf.inference.generation import piece_probabilities
-from vut_tf.model import focus, geometry
+from vut_tf.model import focus
 from vut_tf.model.dropout import seeded
 from vut_tf.model.improved.answer_head import TextHead
 from vut_tf.model.improved.pointer_head import _relations
+from vut_tf.model.improved.series import places_in_series
 from vut_tf.model.network import VutNetwork
 from vut_tf.tensors import Nodes, Tokens
 
@@ -61,13 +63,13 @@ def test_decoder_cannot_see_the_future(case):
     assert not np.allclose(after[:, :, 3], before[:, :, 3], atol=1e-3)
 
 
-def test_fine_tuning_keeps_the_commonest_piece_first_and_what_was_learned_of_old_ones():
+def test_fine_tuning_gives_new_pieces_the_places_of_the_rarest():
     head = TextHead(replace(miniature.preset().model, common_words=4), words=None)
     head.make_sayable(Counter({200: 9, 201: 5, 202: 1}))
     head.prior.assign([0.25, 0.5, 0.75, 0])
     head.make_sayable(Counter({300: 7, 201: 2, 301: 1}))
-    assert list(head.common.numpy()) == [300, 201, 301, 200]
-    np.testing.assert_allclose(head.prior.numpy(), [0.5 * np.log(7), 0.5, 0, 0.25], rtol=1e-6)
+    assert list(head.common.numpy()) == [200, 201, 300, 301]
+    np.testing.assert_allclose(head.prior.numpy(), [0.25, 0.5, 0.5 * np.log(7), 0], rtol=1e-6)
 
 
 def test_model_reloads_from_its_config(case):
@@ -169,3 +171,24 @@ def test_paper_and_improved_layers_mix():
     config = replace(preset.model, node_embedder="improved", focus="flag", answer_head="improved")
     outputs = fed(miniature.model(config), miniature.batch(preset))
     assert all(np.isfinite(x).all() for x in tf.nest.flatten(outputs))
+
+
+def test_a_node_s_place_counts_its_like_once_each():
+    tabs = [(0.25 * i, 0.1, 0.25 * i + 0.2, 0.15) for i in (2, 0, 1, 1)]  # the last is a copy
+    rows = [(0.1, 0.3 + 0.1 * i, 0.5 + 0.1 * i, 0.33 + 0.1 * i) for i in range(3)]
+    boxes = np.float32([[*tabs, *rows, (0.9, 0.9, 1, 1), tabs[0]]])
+    mask, zeros = np.arange(9)[None] < 8, np.zeros((1, 9), np.int32)
+    text = np.zeros((1, 9, 3, 2), np.int32)
+    text[0, :7, 0, 0] = [200, 201, 202, 202, 300, 301, 300]
+    nodes = Nodes(mask, zeros, zeros, boxes, np.zeros((1, 9, 3), np.int32), text, None)
+    found = places_in_series(
+        tf.nest.map_structure(lambda x: x if x is None else tf.constant(x), nodes)
+    )
+
+    def places(series):
+        return [list(np.flatnonzero(row)) for row in found[0, :8, series]]
+
+    last = 8
+    assert places(0) == [[2, last], [0], [1], [1], [], [], [], []]
+    assert places(1) == [[], [], [], [], [0], [1], [2, last], []]
+    assert places(4) == [[], [], [], [], [0], [], [1, last], []]

@@ -106,6 +106,8 @@ def test_backbone_gives_its_checkpoints_features(config):
     backbone(pixels[None])
     pretrained.load_backbone(backbone, config.backbone_weights)
     stored = load_file(pretrained.fetch(config.backbone_weights, "model.safetensors"))
+    if config.backbone == "resnet10":  # each stage's first block
+        stored = {name: x for name, x in stored.items() if name[6:9] != ".1."}
     _, *expected = numpy_resnet(stored, pixels)
     for found, wanted in zip(backbone(pixels[None]), expected, strict=True):
         assert wanted.max() > 0.1

@@ -1,10 +1,8 @@
 """Downloads, from a hub of the tests' own on localhost."""
 
 import hashlib
-import statistics
 import threading
 import time
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from safetensors.numpy import save
 
 from vut_tf.errors import InputError
 from vut_tf.model import pretrained
-from vut_tf.model.word_vectors import WordVectors
+from vut_tf.model.sentence_encoder import encode
 from vut_tf.presets import PRESETS
 
 SOURCE, NAME = "timm/resnet18.a1_in1k", "model.safetensors"
@@ -83,15 +81,21 @@ def test_a_folders_file_that_is_cut_short_is_named(tmp_path, load):
         load(None, str(tmp_path))
 
 
-def test_word_vectors_are_the_checkpoints_centred_and_scaled_to_variance_1(tmp_path):
-    table = np.random.default_rng(0).normal(3, 5, (20, 8)).astype(np.float32)
-    stored = {"bert.embeddings.word_embeddings.weight": table, "bert.other.weight": table[:2]}
-    (tmp_path / NAME).write_bytes(save(stored))
-    words = WordVectors(replace(PRESETS["small"].model, vocabulary_size=20, word_width=8))
-    words.build(None)
-    pretrained.load_word_vectors(words, str(tmp_path))
-    expected = [row / statistics.pstdev(row) for row in (table - table.mean(0)).astype(float)]
-    np.testing.assert_allclose(words(np.arange(20)), expected, atol=1e-5)
+@pytest.mark.slow
+def test_the_sentence_encoder_gives_the_cosines_that_its_makers_publish():
+    """The example of sentence-transformers' own quick start."""
+    source = PRESETS["small"].model.vocabulary
+    pieces = Path(pretrained.fetch(source, "vocab.txt")).read_text().split("\n")
+    sentences = [
+        "the weather is lovely today .",
+        "it ' s so sunny outside !",
+        "he drove to the stadium .",
+    ]
+    bert = pretrained._tensors(source)
+    ids = (np.array([[*map(pieces.index, f"[CLS] {s} [SEP]".split())]]) for s in sentences)
+    vectors = np.concatenate([encode(bert, 12, one) for one in ids])
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    np.testing.assert_allclose(vectors[0] @ vectors[1:].T, [0.666, 0.1046], atol=1e-3)
 
 
 def test_every_presets_sources_are_pinned():

@@ -23,13 +23,18 @@ from screen_files import (
 )
 
 from vut_beam.rules import rule_made
-from vut_tf.audit.elements import unlabelled_nodes
+from vut_tf.audit.speech import Speech
+from vut_tf.audit.tree import Tree
 from vut_tf.errors import InputError
 from vut_tf.records import encode
 from vut_tf.screens import node_at, pair_files, read_screen
 
 PNG, XML, WHOLE = picture(kind="PNG"), uiautomator(PAGE), PAGE["box"]
 NODES = read_screen(PNG, XML).nodes
+
+
+def unlabelled_nodes(screen):
+    return [hit.node for hit in Speech(Tree(screen)).unlabelled()]
 
 
 def blank(size):

@@ -6,7 +6,13 @@ import numpy as np
 import pytest
 
 from vut_tf.screens import TYPES
-from vut_tf.tasks.scores import detection_scores, node_scores, text_scores, yes_no_scores
+from vut_tf.tasks.scores import (
+    detection_scores,
+    node_scores,
+    reading_scores,
+    text_scores,
+    yes_no_scores,
+)
 
 TOOLS = Path(__file__).resolve().parents[3] / "shared" / "tools"
 PHONE = (540, 1080)
@@ -118,3 +124,16 @@ def test_figures_with_nothing_to_measure_are_left_out():
     assert text_scores([], []) == text_scores([["設定"]], ["settings"]) == {}
     assert node_scores([], []) == yes_no_scores([], []) == {}
     assert yes_no_scores([True], [False]) == {"recall": 0, "F1": 0, "accuracy": 0}
+
+
+def test_words_count_only_where_a_line_lies_on_a_node_with_text():
+    nodes = [
+        ("Sign in now", (0, 0, 100, 40)),
+        ("Help", (0, 50, 100, 70)),
+        ("设置", (0, 80, 100, 99)),
+    ]
+    lines = [("sign In", (5, 0, 60, 20)), ("mow", (5, 20, 60, 40)), ("Help", (0, 200, 50, 220))]
+    assert reading_scores([nodes], [lines]) == pytest.approx(
+        {"word precision": 200 / 3, "word recall": 50, "word F1": 400 / 7}
+    )
+    assert reading_scores([nodes], [[]])["word F1"] == 0 and reading_scores([[]], [lines]) == {}

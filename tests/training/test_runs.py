@@ -11,14 +11,15 @@ import pytest
 import replicas
 import tensorflow as tf
 from google.protobuf import text_format
-from miniature import FIVE_TASKS
+from miniature import FIVE_TASKS, TRAINED
+from prepared import contents
 from tensorflow.python.summary.summary_iterator import summary_iterator
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from vut_pipelines.cli import main
 from vut_tf import files
 from vut_tf.client import Vut
-from vut_tf.config import Batch, Phase
+from vut_tf.config import Augmentation, Batch, Phase
 from vut_tf.errors import InputError
 from vut_tf.inputs.prepared import PreparedData
 from vut_tf.presets import EXPERIMENTS, PAPER, with_experiment
@@ -174,7 +175,7 @@ def test_inherited_tasks_are_still_validated(data, run, tmp_path, monkeypatch, e
     )
     flags = ("--preset=tiny", "--experiment=tappable", "--steps=1", f"--init_from={run}")
     assert vut("train", f"--data={data}", f"--output={tmp_path}", *flags) == 0
-    assert asked == list(FIVE_TASKS)
+    assert asked == TRAINED
 
 
 def test_a_training_app_under_another_name_is_not_scored(screens_folder, run, tmp_path, capsys):
@@ -223,7 +224,7 @@ def test_everything_works_on_a_bucket(data):
 
     assert vut("export", "--run=ram://run", "--output=ram://model") == 0
     warm_up = tf.data.TFRecordDataset("ram://model/1/assets.extra/tf_serving_warmup_requests")
-    assert len(list(warm_up)) == len(["summarize", "ask"])
+    assert len(list(warm_up)) == len(["summarize", "read", "ask"])
     assert files.names_in("ram://model") == ["1", "serving.config"]
     config = text_format.Parse(files.read("ram://model/serving.config"), ModelServerConfig())
     (served,) = config.model_config_list.config
@@ -232,3 +233,19 @@ def test_everything_works_on_a_bucket(data):
     assert client.summarize(screen)["text"]
     with pytest.raises(InputError, match="not trained on caption"):
         client.caption(screen, 0)
+
+
+def test_a_run_looks_once_and_resumes_on_what_it_saw(data, tmp_path):
+    looking = Phase(4, (Batch({"ground": 2, "parse": 1}),), looks_first=True)
+    changes = dict(
+        phases=(Phase(1, (Batch({"detect": 1}),)), looking),
+        augmentation=Augmentation(hide_hierarchy=0.5),
+    )
+    preset = replace(replicas.NOISY, model=replace(replicas.NOISY.model, edition=2), **changes)
+    prepared = PreparedData.open(str(data))
+    assert train(preset, prepared, str(tmp_path))
+    unbroken, seen = replicas.saved_tensors(str(tmp_path)), contents(tmp_path / "seen")
+    assert len(seen) == len(prepared.shards("train"))
+    (tmp_path / "checkpoints/step-5.json").unlink()
+    assert train(preset, prepared, str(tmp_path)) and contents(tmp_path / "seen") == seen
+    np.testing.assert_allclose(replicas.saved_tensors(str(tmp_path)), unbroken, atol=1e-5)

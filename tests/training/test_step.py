@@ -10,9 +10,9 @@ import tensorflow as tf
 from miniature import FIVE_TASKS, fed
 from tensorflow.python.framework import kernels
 
+from vut_tf import geometry
 from vut_tf.inputs.text import PAD
 from vut_tf.losses.language import pointer_losses, text_losses
-from vut_tf.model import geometry
 from vut_tf.model.dropout import Dropout, seeded
 from vut_tf.screens import Annotation, Node
 from vut_tf.training.optimizer import AdamW

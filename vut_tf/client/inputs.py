@@ -1,12 +1,14 @@
 """A screen and questions about it, as the signatures' input arrays for a batch of one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from vut_tf.screens import MAX_NODES, Box, Clickable, Node, Screen
 from vut_tf.screens.geometry import best_node
-from vut_tf.tasks import COMMAND_TASKS, DETECTION_TASKS, Question, Target
+from vut_tf.tasks import COMMAND_TASKS, PARSING_TASKS, PICTURE_TASKS, Question, Target
 from vut_tf.tensors import Tensors, node_arrays, strings
 
 _NO_TARGET = Target(0, (0.0, 0.0, 0.0, 0.0))
@@ -18,8 +20,9 @@ def request_inputs(
 ) -> Tensors:
     """The inputs of the signature named after `task`."""
     found = Question(task, target, command).on(screen).found
-    if task in DETECTION_TASKS:
+    if task in PICTURE_TASKS:
         return {"image_bytes": np.array([screen.image], object)}
+    screen = _uncovered(screen) if task in COMMAND_TASKS + PARSING_TASKS else screen
     inputs, targets = _screen_and_targets(screen, [found] if found else [])
     commands = {"command": strings([command])} if task in COMMAND_TASKS else {}
     return inputs | commands | (targets if found else {})
@@ -32,6 +35,7 @@ def ask_inputs(
     worded = [question for question in questions if question.task not in COMMAND_TASKS]
     commands = [question.command for question in questions if question.task in COMMAND_TASKS]
     found = [question.on(screen).found or _NO_TARGET for question in worded]
+    screen = screen if worded else _uncovered(screen)
     inputs, targets = _screen_and_targets(screen, found or [_NO_TARGET])
     if hide_clickable:
         inputs["node_clickable"][:] = Clickable.HIDDEN
@@ -42,6 +46,13 @@ def ask_inputs(
         "command_count": np.array([len(commands)], np.int32),
         "command": strings([commands or [""]]),
     }
+
+
+def _uncovered(screen: Screen) -> Screen:
+    """A node with no area and no words is never pointed at."""
+    gone: dict[str, Any] = dict.fromkeys(("text", "hint", "description", "resource_id"), "")
+    nodes = (replace(n, box=_NO_TARGET.box, **gone) if n.covered else n for n in screen.nodes)
+    return replace(screen, nodes=tuple(nodes))
 
 
 def _screen_and_targets(screen: Screen, targets: Sequence[Target]) -> tuple[Tensors, Tensors]:

@@ -22,6 +22,7 @@ class LocalBackend:
                 self.saved_model = tf.saved_model.load(export)
             except (OSError, ValueError, tf.errors.OpError) as error:
                 raise InputError(f"{export}: the export can't be loaded: {error}") from None
+            self.reads = "read" in self.saved_model.signatures
             path = files.join(export, EXPORT_SUBFOLDER, CARD_FILE)
             self.card, self._call = parse(Card, read_json(path), path), self._call_export
         else:

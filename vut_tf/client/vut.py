@@ -1,9 +1,10 @@
-"""The client: five methods and `ask`, over any back end."""
+"""The client: a method for each task, and `ask`, over any back end."""
 
 from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from typing import Self
 
+from vut_tf.card import BUNDLED
 from vut_tf.client.inputs import ask_inputs, request_inputs
 from vut_tf.client.local import LocalBackend
 from vut_tf.client.rest import RestBackend
@@ -19,6 +20,9 @@ _MAX_COMMANDS = 64
 # An export that doesn't say how many questions it takes may need memory for questions x nodes².
 _SAFE_QUESTIONS = 32
 _SAFE_NODE_PAIRS = _SAFE_QUESTIONS * 512**2
+# The outputs of `ask`, and what a task's own signature calls each.
+_OF_QUESTIONS = {"text": "text", "text_score": "score", "probability": "probability"}
+_OF_COMMANDS = {name: name for name in ("node", "box", "score", "min_score")}
 
 
 class Vut:
@@ -26,11 +30,12 @@ class Vut:
 
     def __init__(self, call: Backend, max_questions: int = MAX_NODES) -> None:
         self._call, self._max_questions = call, max_questions
+        self.reads: bool = getattr(call, "reads", True)  # an export from vut 0.1 doesn't
         self._model_takes = 0  # questions in a call, once the model has said so
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
-        """A model folder, or an export's newest version, in this process. Imports TensorFlow."""
+    def load(cls, path: str | PathLike[str] = BUNDLED) -> Self:
+        """The bundled model, a model folder or an export's newest version, in this process."""
         return cls(LocalBackend(str(path)))
 
     @classmethod
@@ -50,20 +55,31 @@ class Vut:
         return self.answer(screen, Question("detect", min_score=min_score))
 
     def caption(self, screen: Screen, target: Box | int) -> Result:
-        """`{"text", "node", "box"}`: what the element at `target` does."""
+        """`{"text", "score", "node", "box"}`: what the element at `target` does."""
         return self.answer(screen, Question("caption", target))
 
     def summarize(self, screen: Screen) -> Result:
-        """`{"text"}`: what the screen is for."""
+        """`{"text", "score"}`: what the screen is for."""
         return self.answer(screen, Question("summarize"))
 
-    def ground(self, screen: Screen, command: str, top_k: int = 1) -> Result:
-        """`{"box", "score"}` of the element that `command` means; `candidates` if `top_k` > 1."""
-        return self.answer(screen, Question("ground", command=command, top_k=top_k))
+    def ground(
+        self, screen: Screen, command: str, top_k: int = 1, min_score: float | None = None
+    ) -> Result:
+        """`{"box", "point", "score"}` of the element that `command` means, and `candidates` if
+        `top_k` > 1. The box is None if the score is below `min_score`, by default the model's."""
+        return self.answer(screen, Question("ground", None, command, top_k, min_score))
 
     def tappable(self, screen: Screen, target: Box | int) -> Result:
         """`{"tappable", "probability", "node", "box"}`: whether the element looks tappable."""
         return self.answer(screen, Question("tappable", target))
+
+    def read(self, screen: Screen) -> Result:
+        """`{"lines": [{"text", "box", "score"}]}`: the screenshot's text, in reading order."""
+        return self.answer(screen, Question("read"))
+
+    def parse(self, screen: Screen) -> Result:
+        """`{"elements": [{"type", "box", "text", "caption", "tappable", "score"}]}`."""
+        return self.answer(screen, Question("parse"))
 
     def answer(self, screen: Screen, question: Question) -> Result:
         """One question of any task, through that task's own signature."""
@@ -86,12 +102,10 @@ class Vut:
             asked = [questions[i] for i in worded + commands]
             row = self._run("ask", ask_inputs(screen, asked, hide_clickable))
             self._model_takes = min(int(row.get("max_questions", 0)), self._max_questions)
-            for places, names in (
-                (worded, ("text", "probability")),
-                (commands, ("node", "box", "score")),
-            ):
+            for places, names in ((worded, _OF_QUESTIONS), (commands, _OF_COMMANDS)):
                 for slot, i in enumerate(places):
-                    results[i] = _result(screen, questions[i], {n: row[n][slot] for n in names})
+                    outputs = {own: row[name][slot] for name, own in names.items() if name in row}
+                    results[i] = _result(screen, questions[i], outputs)
         return [results[i] for i in range(len(questions))]
 
     def ask_each(
@@ -117,11 +131,13 @@ class Vut:
             else:
                 (worded if question.task in QUESTION_TASKS else commands).append(i)
         safe = min(max(_SAFE_NODE_PAIRS // max(len(screen.nodes), 1) ** 2, 1), _SAFE_QUESTIONS)
+        is_apart = any(node.covered for node in screen.nodes)  # commands mustn't see those
         while worded or commands:
             most, most_commands = (
                 self._model_takes or safe,
                 _MAX_COMMANDS if self._model_takes else safe,
             )
+            most_commands *= not (is_apart and worded)
             yield worded[:most], commands[:most_commands]
             del worded[:most], commands[:most_commands]
 

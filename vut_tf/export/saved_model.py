@@ -9,7 +9,7 @@ from pathlib import Path
 
 import keras
 import tensorflow as tf
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from vut_tf import files
 from vut_tf.client import ask_inputs, request_inputs
@@ -20,7 +20,7 @@ from vut_tf.inputs.file_errors import plain_file_errors
 from vut_tf.model.resnet import ResNet
 from vut_tf.outputs import check_replaceable, check_writable
 from vut_tf.screens import Node, Screen
-from vut_tf.tasks import LANGUAGE_TASKS, Question
+from vut_tf.tasks import LANGUAGE_TASKS, READING_TASKS, Question
 from vut_tf.tensors import Tensors
 from vut_tf.trained.folder import EXPORT_SUBFOLDER, TrainedModel
 
@@ -69,9 +69,10 @@ def _folded(backbone: ResNet) -> Callable[[tf.Tensor], list[tf.Tensor]]:
 
 def _write(folder: Path, model: TrainedModel, precision: str) -> None:
     network = model.network(precision)
-    answerer = Answerer(network, model.tokenizer(), _folded(network.get_layer("backbone")))
+    backbone = _folded(network.get_layer("backbone"))
+    answerer = Answerer(network, model.tokenizer(), model.card["calibration"], backbone)
     signatures, module = Signatures(answerer, model.card["tasks"]), tf.Module()
-    module.weights = [weight.value for weight in network.weights]
+    module.weights = [weight.value for weight in network.weights + answerer.observer.reader.weights]
     tf.saved_model.save(
         module,
         str(folder),
@@ -80,13 +81,15 @@ def _write(folder: Path, model: TrainedModel, precision: str) -> None:
     )
     model.save(str(extra := folder / EXPORT_SUBFOLDER))
     with tf.io.TFRecordWriter(str(extra / "tf_serving_warmup_requests")) as writer:
-        for name, inputs in _warmup_requests(model.card["tasks"]).items():
+        for name, inputs in _warmup_requests([*model.card["tasks"], *READING_TASKS]).items():
             writer.write(warmup_record(name, inputs))
 
 
 def _warmup_requests(tasks: list[str]) -> dict[str, Tensors]:
     picture = io.BytesIO()
-    Image.new("RGB", (540, 960), "white").save(picture, "PNG")
+    page = Image.new("RGB", (540, 960), "white")
+    ImageDraw.Draw(page).text((30, 30), "OK", "black", font_size=24)
+    page.save(picture, "PNG")
     screen = Screen(picture.getvalue(), 540, 960, (Node("Button", (20, 20, 200, 80), text="OK"),))
     questions = [Question(task, 0, "tap ok") for task in tasks if task in LANGUAGE_TASKS]
     requests = {task: request_inputs(task, screen, 0, "tap ok") for task in tasks}

@@ -13,15 +13,19 @@ _LONGEST_RUN = 3
 _HEAVIEST = 8.0
 
 
-def consensus(drafts: tf.Tensor, rarity: tf.Tensor) -> tf.Tensor:
-    """Pieces [B, T] from drafts [B, D, T]. Two drafts agree by the cosines of their runs of one,
-    two and three pieces, weighed by `rarity` [B, D, T]. A repeat needs a repeat to match it."""
+def consensus(
+    drafts: tf.Tensor, rarity: tf.Tensor, counts: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The best of each row's first `counts` [B] drafts [B, D, T], and how far the others share its
+    pieces. Two drafts agree by the cosines of their runs of one, two and three pieces, weighed by
+    `rarity` [B, D, T]. A repeat needs a repeat to match it."""
+    real = tf.sequence_mask(counts, tf.shape(drafts)[1], tf.float32)
     same_piece = float32(drafts[:, :, None, :, None] == drafts[:, None, :, None, :])
     others = 1 - tf.eye(tf.shape(drafts)[1])
     so_far = tf.linalg.band_part(tf.ones_like(same_piece[0, 0, 0]), -1, 0)
     # For the run that starts at each place: [B, D, D, T, T] and [B, D, T].
     same, weight = same_piece, rarity * float32((drafts != PAD) & (drafts != END))
-    agreement = 0.0
+    agreements = []
     for _ in range(_LONGEST_RUN):
         norm = tf.sqrt(tf.reduce_sum(tf.square(weight), -1) + 1e-6)
         nth = tf.reduce_sum(
@@ -29,10 +33,11 @@ def consensus(drafts: tf.Tensor, rarity: tf.Tensor) -> tf.Tensor:
         )  # in its own draft
         matched = float32(tf.reduce_sum(same, -1) >= nth[:, :, None])
         shared = tf.reduce_sum(tf.square(weight)[:, :, None] * matched, -1)
-        agreement += others * shared / (norm[:, :, None] * norm[:, None])
+        cosines = others * real[:, None] * shared / (norm[:, :, None] * norm[:, None])
+        agreements.append(tf.reduce_sum(cosines, -1))
         same = same_piece * tf.pad(same[..., 1:, 1:], [[0, 0]] * 3 + [[0, 1]] * 2)
         rest = tf.pad(weight[..., 1:], [[0, 0], [0, 0], [0, 1]])
         weight = tf.minimum(rarity + 0.5 * rest, _HEAVIEST) * float32(rest > 0)
     # Rounded, so that equally good drafts tie whatever the batch's length, and the first wins.
-    best = tf.argmax(tf.round(1e3 * tf.reduce_sum(agreement, -1)), -1)
-    return tf.gather(drafts, best, batch_dims=1)
+    best = tf.argmax(real * tf.round(1e3 * tf.add_n(agreements)), -1)
+    return best, (1 + tf.gather(agreements[0], best, batch_dims=1)) / float32(counts)

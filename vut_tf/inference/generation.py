@@ -1,10 +1,12 @@
 """Decoding with a cache: each step runs the decoder on one new token."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
+from vut_tf.config import ModelConfig
 from vut_tf.inference.consensus import consensus
 from vut_tf.inputs.text import END, PAD, Tokenizer
 from vut_tf.model.layer import float32
@@ -12,6 +14,12 @@ from vut_tf.model.network import VutNetwork
 from vut_tf.tensors import Encoded, Nodes, Words
 
 _REPEAT = 0.1  # scales the chance of a piece that a draft already has: only a sure one repeats
+
+
+class _Drafts(NamedTuple):
+    spoken: tf.Tensor  # [S, drafts, T]
+    going: tf.Tensor
+    log_chance: tf.Tensor
 
 
 def piece_probabilities(words: Words, pieces: tf.Tensor | int) -> tf.Tensor:
@@ -37,12 +45,17 @@ class Generator:
         self._head = partial(head, encoded=encoded, nodes=nodes, places=head.copyable_places(nodes))
 
     def __call__(
-        self, prompt: tf.Tensor, target: tf.Tensor, questions: tf.Tensor, limits: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Answers questions [S, K, T] in at most `limits` [S, K] pieces each.
+        self,
+        prompt: tf.Tensor,
+        target: tf.Tensor,
+        questions: tf.Tensor,
+        limits: tf.Tensor,
+        drafts: tf.Tensor,
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """Answers questions [S, K, T] in at most `limits` [S, K] pieces, from `drafts` [S, K] each.
 
-        Returns the pieces, and for each question the probability that it starts with "yes" rather
-        than "no". Stops as soon as every answer has ended.
+        Returns the pieces, the confidence in them, and the probability that they start with "yes"
+        rather than "no". Stops as soon as every answer has ended.
         """
         tokenizer, config, memory = self._tokenizer, self._tokenizer.config, self._memory
         embed, decoder, head = self._embed, self._decoder, self._head
@@ -50,48 +63,48 @@ class Generator:
         spoken = questions[..., -1:]
         states, cache = decoder.extend(embed(questions) + prompt, memory, past=None)
         first = head(states[:, :, -1:], spoken, target=target)
-        choices = _Choices(first.candidates, tokenizer)
+        choices = _Choices(first.candidates, tokenizer, drafts)
         chances = choices.chances(first)
         yes, no = (choices.chance_of(piece, chances) for piece in (tokenizer.yes, tokenizer.no))
         chances *= float32(choices.pieces != END)  # no answer is empty
 
         # From here on, each question stands once for each of its drafts.
         prompt, target, limits, spoken, chances = (
-            tf.repeat(x, config.drafts, axis=1) for x in (prompt, target, limits, spoken, chances)
+            tf.repeat(x, choices.most, axis=1) for x in (prompt, target, limits, spoken, chances)
         )
-        cache = tf.nest.map_structure(lambda x: tf.repeat(x, config.drafts, axis=0), cache)
+        cache = tf.nest.map_structure(lambda x: tf.repeat(x, choices.most, axis=0), cache)
 
-        def say(
-            chances: tf.Tensor, spoken: tf.Tensor, going: tf.Tensor
-        ) -> tuple[tf.Tensor, tf.Tensor]:
-            piece = tf.where(going, choices.choose(chances, spoken), PAD)
+        def say(chances: tf.Tensor, so_far: _Drafts) -> _Drafts:
+            spoken, going, log_chance = so_far
+            place = choices.choose(chances, spoken)
+            piece = tf.where(going, tf.gather(choices.pieces, place), PAD)
+            chance = tf.where(going, tf.gather(chances, place, batch_dims=2), 1.0)
             going &= (piece != END) & (tf.shape(spoken)[2] < limits)
-            return tf.concat([spoken, piece[..., None]], -1), going
+            spoken = tf.concat([spoken, piece[..., None]], -1)
+            return _Drafts(spoken, going, log_chance + tf.math.log(chance + 1e-30))
 
-        def step(spoken: tf.Tensor, going: tf.Tensor, past: list) -> tuple:
-            states, cache = decoder.extend(embed(spoken[..., -1:]) + prompt, memory, past)
-            chances = choices.chances(head(states, spoken, target=target))
-            return *say(chances, spoken, going), cache
+        def step(so_far: _Drafts, past: list) -> tuple[_Drafts, list]:
+            states, cache = decoder.extend(embed(so_far.spoken[..., -1:]) + prompt, memory, past)
+            return say(choices.chances(head(states, so_far.spoken, target=target)), so_far), cache
 
         cached = tf.TensorShape([None, config.heads, None, config.width // config.heads])
-        spoken, _, _ = tf.while_loop(
-            lambda spoken, going, past: tf.reduce_any(going),
+        done, _ = tf.while_loop(
+            lambda so_far, _: tf.reduce_any(so_far.going),
             step,
-            (*say(chances, spoken, limits > 0), cache),
+            (say(chances, _Drafts(spoken, limits > 0, tf.zeros_like(limits, tf.float32))), cache),
             (
-                tf.TensorShape([None] * 3),
-                tf.TensorShape([None] * 2),
+                _Drafts(*(tf.TensorShape([None] * rank) for rank in (3, 2, 2))),
                 [(cached, cached)] * len(cache),
             ),
         )
-        return choices.settle(spoken[..., 1:]), yes / (yes + no)
+        return *choices.settle(done.spoken[..., 1:], done.log_chance), yes / (yes + no)
 
 
 class _Choices:
     """The distinct word pieces that a batch can say, and how one of them is chosen."""
 
-    def __init__(self, candidates: tf.Tensor, tokenizer: Tokenizer) -> None:
-        self._config = tokenizer.config
+    def __init__(self, candidates: tf.Tensor, tokenizer: Tokenizer, drafts: tf.Tensor) -> None:
+        self._config, self._drafts, self.most = tokenizer.config, drafts, tf.reduce_max(drafts)
         self.pieces, _ = tf.unique(tf.sort(tf.concat([[PAD], tf.reshape(candidates, [-1])], 0)))
         self._place = tf.scatter_nd(
             self.pieces[:, None], tf.range(tf.size(self.pieces)), [self._config.vocabulary_size]
@@ -107,10 +120,10 @@ class _Choices:
         return tf.reduce_sum(chances * float32(self.pieces == piece), -1) + 1e-30
 
     def choose(self, chances: tf.Tensor, spoken: tf.Tensor) -> tf.Tensor:
-        """The likeliest piece or, for drafts, a draw."""
-        drafts = self._config.drafts
-        if drafts == 1:
-            return tf.gather(self.pieces, tf.argmax(chances, -1))
+        """The place of the likeliest piece or, where there are several drafts, of a draw."""
+        likeliest = tf.argmax(chances, -1)
+        if self._config.drafts == 1:
+            return likeliest
         screens, rows, length = tf.unstack(tf.shape(spoken))
         starts = tf.size(self.pieces) * tf.reshape(tf.range(screens * rows), [screens, rows, 1])
         used = tf.reshape(starts + self._place_of(spoken[..., 1:]), [-1, 1])
@@ -118,27 +131,42 @@ class _Choices:
         flat = tf.tensor_scatter_nd_update(flat, used, _REPEAT * tf.gather_nd(flat, used))
         chances = tf.reshape(flat, tf.shape(chances))
         ladder = tf.cumsum(chances * tf.sqrt(chances), -1)  # a temperature of 2/3
-        # The draws are fixed and evenly spread, so a question always gets the same answer.
-        random = np.random.default_rng(0)
-        draws = [random.permutation(drafts) + 0.5 for _ in range(self._config.answer_length)]
-        draw = tf.tile(
-            tf.gather(np.array(draws, np.float32) / drafts, length - 1), [rows // drafts]
-        )
-        return tf.gather(self.pieces, tf.argmax(ladder > draw[:, None] * ladder[..., -1:], -1))
+        draws = tf.gather(tf.gather(_draws(self._config), length - 1), self._drafts - 1)
+        draw = tf.reshape(draws[..., : self.most], [screens, rows, 1])
+        drawn = tf.argmax(ladder > draw * ladder[..., -1:], -1)
+        return tf.where(tf.repeat(self._drafts > 1, self.most, axis=1), drawn, likeliest)
 
-    def settle(self, spoken: tf.Tensor) -> tf.Tensor:
-        """One answer for each question, from its drafts."""
-        drafts = self._config.drafts
-        if drafts == 1:
-            return spoken
+    def settle(self, spoken: tf.Tensor, log_chance: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """One answer for each question, from its drafts, and the confidence in it: the geometric
+        mean of its pieces' chances, times the share of its pieces that the other drafts have."""
+        screens, _, length = tf.unstack(tf.shape(spoken))
+        lengths = tf.math.count_nonzero(spoken, -1, dtype=tf.float32)
+        sureness = tf.exp(log_chance / tf.maximum(lengths, 1))
+        if self._config.drafts == 1:
+            return spoken, sureness
         # A head lists its candidates commonest first, so a piece's rank tells how rare it is.
         ranks = tf.zeros_like(self._places) + tf.range(tf.shape(self._places)[1])
         ranks = tf.math.unsorted_segment_min(ranks, self._places, tf.size(self.pieces))
         rarity = tf.math.log(float32(tf.minimum(ranks, self._config.common_words)) / 2 + 1.5)
-        screens, _, length = tf.unstack(tf.shape(spoken))
-        spoken = tf.reshape(spoken, [-1, drafts, length])
-        best = consensus(spoken, tf.gather(rarity, self._place_of(spoken)))
-        return tf.reshape(best, [screens, -1, length])
+        spoken = tf.reshape(spoken, [-1, self.most, length])
+        rarity = tf.gather(rarity, self._place_of(spoken))
+        best, shared = consensus(spoken, rarity, tf.reshape(self._drafts, [-1]))
+        sureness = tf.gather(tf.reshape(sureness, [-1, self.most]), best, batch_dims=1)
+        return (
+            tf.reshape(tf.gather(spoken, best, batch_dims=1), [screens, -1, length]),
+            tf.reshape(tf.minimum(sureness * shared, 1), [screens, -1]),
+        )
 
     def _place_of(self, pieces: tf.Tensor) -> tf.Tensor:
         return tf.gather(self._place, pieces)
+
+
+def _draws(config: ModelConfig) -> np.ndarray:
+    """[step, number of drafts - 1, draft]. They are fixed and evenly spread, so a question always
+    gets the same answer."""
+    random, counts = np.random.default_rng(0), range(1, config.drafts + 1)
+    draws = [
+        [np.resize((random.permutation(count) + 0.5) / count, config.drafts) for count in counts]
+        for _ in range(config.answer_length)
+    ]
+    return np.array(draws, np.float32)

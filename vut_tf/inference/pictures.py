@@ -28,7 +28,7 @@ def read_pictures(encoded: tf.Tensor, config: ModelConfig) -> tuple[Pictures, tf
     @tf.autograph.experimental.do_not_convert
     def read(row: tf.Tensor, one: tf.Tensor) -> tuple[tf.Tensor, ...]:
         picture = image.decode(tf.where(_declared_pixels(one) <= MAX_PIXELS, one, ""))
-        size = tf.cast(tf.shape(picture)[1::-1], tf.float32)
+        size = image.size_of(picture)
         return row, *image.fit(picture, config, canvas), size
 
     # Only tf.data can catch an op's error inside a graph. A blank stands in for what it drops.

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from vut_tf.model import geometry
+from vut_tf import geometry
 from vut_tf.model.layer import float32
 from vut_tf.screens import SAME_BOX_IOU
 from vut_tf.tasks import MAX_TOP_K
@@ -17,6 +17,8 @@ def best_nodes(
     The likeliest node left takes the chances of those with about its box, so no node is ruled out
     before the command is known. Of nodes with the very same box, the deepest and then the one in
     front answers. Where the nodes are `detected` [S], the surest detection does: the first.
+
+    A score is the chance that a tap on the node's centre lands in the element that was meant.
     """
     boxes, place = nodes.box, tf.range(tf.shape(chances)[-1])
     in_front = float32(nodes.tree[..., 2] * tf.size(place) + place)
@@ -38,6 +40,12 @@ def best_nodes(
         tf.zeros_like(chances[..., 0]),
     )
     _, node, score = tf.scan(lambda last, _: take_best(last[0]), tf.range(MAX_TOP_K), start)
-    score, order = tf.math.top_k(tf.transpose(score, [1, 2, 0]), MAX_TOP_K)
+    share, order = tf.math.top_k(tf.transpose(score, [1, 2, 0]), MAX_TOP_K)
     node = tf.gather(tf.transpose(node, [1, 2, 0]), order, batch_dims=2)
-    return tf.where(score >= 0, node, -1), tf.maximum(score, 0)
+
+    tapped = tf.gather(boxes, node, batch_dims=1)[:, :, :, None]  # [S, G, 10, 1, 4]
+    lands = geometry.holds_centre(boxes[:, None, None], tapped) & nodes.mask[:, None, None]
+    score = tf.maximum(tf.reduce_sum(chances[:, :, None] * float32(lands), -1), share)
+    is_no_later = tf.range(MAX_TOP_K) <= tf.range(MAX_TOP_K)[:, None]
+    score = tf.reduce_min(tf.where(is_no_later, score[:, :, None], 1.0), -1)  # so that they fall
+    return tf.where(share >= 0, node, -1), tf.where(share >= 0, score, 0.0)

@@ -10,7 +10,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from vut_tf.inference.answerer import Answerer, Scene
+from vut_tf.inference.answerer import Answerer
+from vut_tf.inference.pictures import read_pictures
+from vut_tf.inference.scenes import Scene
 from vut_tf.screens import MAX_NODES, MAX_PIXELS, TYPES
 from vut_tf.tasks import (
     COMMAND_TASKS,
@@ -21,7 +23,7 @@ from vut_tf.tasks import (
     TASKS,
     Task,
 )
-from vut_tf.tensors import NODE_COLUMNS, Tensors
+from vut_tf.tensors import NODE_COLUMNS, Tensor, Tensors
 
 Inputs = dict[str, tuple[tuple[int | None, ...], tf.DType]]  # without the batch axis
 Fault = tuple[tf.Tensor, str]  # which rows, and what to tell them
@@ -49,12 +51,14 @@ class Signatures:
     """Maps each signature's name to a tf.function of named tensors."""
 
     def __init__(self, answerer: Answerer, trained: Collection[str]) -> None:
-        self._answerer, self._trained = answerer, trained
+        self._answerer, self._observer, self._trained = answerer, answerer.observer, trained
         self.functions = {"ask": _function(self._ask, _SCREEN | _MANY)}
         by_output = {
             "detections": (self._detect, _IMAGE),
             "node_logits": (self._ground, _SCREEN | _COMMAND),
             "words": (self._question, _SCREEN),
+            "lines": (self._read, _IMAGE),
+            "roles": (self._parse, _SCREEN),
         }
         for name, task in TASKS.items():
             body, inputs = by_output[task.kind.output]
@@ -67,29 +71,49 @@ class Signatures:
         return {name: x.numpy() for name, x in outputs.items()}
 
     def _detect(self, task: Task, request: Tensors) -> Tensors:
-        features = self._answerer.features(request["image_bytes"])
-        found = self._answerer.detect(features)
+        features = self._observer.features(request["image_bytes"])
+        found = self._observer.detect(features)
         return {
             "type": tf.gather(TYPES, found.type),
-            "box": found.box * tf.tile(features.size, [1, 2])[:, None],
+            "box": found.box,
             "score": found.score,
             "error": _first([(~features.readable, _UNREADABLE), *self._untrained(task.name, True)]),
         }
 
-    def _question(self, task: Task, request: Tensors) -> Tensors:
+    def _read(self, task: Task, request: Tensors) -> Tensors:
+        _, _, readable = read_pictures(request["image_bytes"], self._answerer.network.config)
+        lines = self._observer.read(request["image_bytes"], readable)
+        return lines._asdict() | {"error": _first([(~readable, _UNREADABLE)])}
+
+    def _parse(self, task: Task, request: Tensors) -> Tensors:
         scene, faults = self._scene(request)
+        error = {"error": _first([*faults, *self._untrained(task.name, True)])}
+        if self._answerer.network.config.edition < 2:
+            return {"score": tf.zeros_like(scene.features.size[:, :1])} | error
+        return self._answerer.parse(scene, may_caption="caption" in self._trained) | error
+
+    def _question(self, task: Task, request: Tensors) -> Tensors:
         one = tf.ones_like(request["node_count"])
         asked = {"target_node": 0 * one, "target_box": tf.zeros([tf.size(one), 4])} | request
         asked |= {name: asked[name][:, None] for name in _TARGET}
         asked |= {"question_count": one, "question_task": tf.fill([tf.size(one), 1], task.name)}
+        scene, faults = self._scene(asked)
         answers = {name: x[:, 0] for name, x in self._questions(scene, asked, faults).items()}
         return task.kind.served(task.name, **answers) | {"error": _first(faults)}
 
     def _ground(self, task: Task, request: Tensors) -> Tensors:
         scene, faults = self._scene(request)
-        best, whole = self._answerer.point(scene, request["command"][:, None])
+        best, whole = self._point(scene, request, request["command"][:, None])
         error = _first([*faults, (~whole[:, 0], _TOO_LONG), *self._untrained(task.name, True)])
         return {name: x[:, 0] for name, x in best.items()} | {"error": error}
+
+    def _point(self, scene: Scene, request: Tensors, commands: Tensor) -> tuple[Tensors, Tensor]:
+        best, whole = self._answerer.point(scene, commands)
+        return best | {
+            # Every stand-in gets the first index past the request's nodes.
+            "node": tf.minimum(best["node"], request["node_count"][:, None, None]),
+            "min_score": tf.fill(tf.shape(commands), self._answerer.min_score("ground")),
+        }, whole
 
     def _ask(self, request: Tensors) -> Tensors:
         scene, faults = self._scene(request)
@@ -101,15 +125,17 @@ class Signatures:
             "node": tf.cast(zeros - 1, tf.int32),
             "box": tf.stack([zeros] * 4, -1),
             "score": zeros,
+            "min_score": zeros[..., 0],
         }
         best, whole = tf.cond(
             tf.reduce_any(count > 0),
-            lambda: self._answerer.point(scene, commands),
+            lambda: self._point(scene, request, commands),
             lambda: (none, tf.ones_like(commands, tf.bool)),
         )
         cut = tf.sequence_mask(count, tf.shape(commands)[1]) & ~whole
         faults.append((tf.reduce_any(cut, -1), _TOO_LONG))
         answers = self._questions(scene, request, faults)
+        answers["text_score"] = answers.pop("score")
         # It tells a client that memory doesn't grow with the number of questions.
         takes = tf.fill(tf.shape(count), MAX_NODES)
         return best | answers | {"max_questions": takes, "error": _first(faults)}
@@ -117,7 +143,9 @@ class Signatures:
     def _scene(self, request: Tensors) -> tuple[Scene, list[Fault]]:
         arrays = _cut_to_shortest([request[f"node_{name}"] for name in NODE_COLUMNS])
         columns = dict(zip(NODE_COLUMNS, arrays, strict=True))
-        scene = self._answerer.scene(request["image_bytes"], columns, request["node_count"])
+        boxes = request.get("target_box", tf.zeros([tf.size(request["node_count"]), 0, 4]))
+        boxes = tf.where(tf.math.is_finite(boxes), boxes, 0.0)
+        scene = self._observer.scene(request["image_bytes"], columns, request["node_count"], boxes)
         faults = [(~scene.features.readable, _UNREADABLE), (~scene.valid, _INVALID)]
         if not any(task in self._trained for task in DETECTION_TASKS):
             faults.append(
@@ -145,12 +173,13 @@ class Signatures:
         for i, name in enumerate(QUESTION_TASKS):
             faults += self._untrained(name, tf.reduce_any(is_task[..., i], -1))
 
-        target = tf.where(targeted & found, tf.where(detected, 0, node), -1)
-        box = tf.where(on_screen[..., None], box, 0.0)
+        own_slot = tf.range(tf.shape(names)[1])
+        target = tf.where(targeted & found, tf.where(detected, own_slot, node), -1)
+        none = dict.fromkeys(("score", "probability"), tf.zeros_like(task, tf.float32))
         return tf.cond(
             tf.reduce_any(task >= 0),
-            lambda: self._answerer.answer(scene, task, target, box),
-            lambda: {"text": tf.zeros_like(names), "probability": tf.zeros_like(task, tf.float32)},
+            lambda: self._answerer.answer(scene, task, target),
+            lambda: none | {"text": tf.zeros_like(names)},
         )
 
     def _untrained(self, task: str, asked: tf.Tensor | bool) -> list[Fault]:
@@ -178,4 +207,5 @@ def _first(faults: list[Fault]) -> tf.Tensor:
 
 def _function(body: Callable[[Tensors], Tensors], inputs: Inputs) -> Any:
     specs = {n: tf.TensorSpec((None, *shape), dtype, n) for n, (shape, dtype) in inputs.items()}
-    return tf.function(lambda request: body(request), input_signature=[specs], autograph=False)
+    # An object of its own, or TensorFlow would warn that one function is traced again and again.
+    return tf.function(partial(body), input_signature=[specs], autograph=False)

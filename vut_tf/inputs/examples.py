@@ -8,12 +8,20 @@ import tensorflow as tf
 
 from vut_tf.config import Preset
 from vut_tf.inputs import image
-from vut_tf.inputs.nodes import bare, box_fractions, to_nodes
+from vut_tf.inputs.nodes import box_fractions, to_nodes
 from vut_tf.inputs.record import read_record, to_length, usable
+from vut_tf.inputs.seen import read_seen
+from vut_tf.inputs.shown import show, true_roles
 from vut_tf.inputs.text import END, PAD, Tokenizer
-from vut_tf.screens import Clickable
-from vut_tf.tasks import COMMAND_TASKS, LANGUAGE_TASKS, QUESTION_TASKS, TASKS
-from vut_tf.tensors import Answers, Nodes, Objects, Pictures, Pointed, Questions, Tensor, Tensors
+from vut_tf.tasks import (
+    COMMAND_TASKS,
+    DETECTION_TASKS,
+    LANGUAGE_TASKS,
+    PARSING_TASKS,
+    QUESTION_TASKS,
+    TASKS,
+)
+from vut_tf.tensors import NOTHING, Answers, Objects, Pictures, Pointed, Questions, Tensor, Tensors
 
 
 class _Slots(NamedTuple):
@@ -33,6 +41,7 @@ class ExampleMaker:
     tokenizer: Tokenizer
     slots: Mapping[str, int]
     canvas: tuple[int, int]
+    has_seen: bool = False  # each record comes with what the model saw on its screen
 
     @tf.autograph.experimental.do_not_convert  # there is nothing to convert, and it takes seconds
     def __call__(self, serialized: tf.Tensor, turn: tf.Tensor, seed: tf.Tensor) -> Tensors:
@@ -47,13 +56,25 @@ class ExampleMaker:
             for task, count in self.slots.items()
             if task in LANGUAGE_TASKS
         }
-        if len(asked) < len(self.slots):
+        if self.slots.keys() & set(DETECTION_TASKS):
             limit, boxes = self.preset.model.queries, box_fractions(arrays["box"], size)
             types, boxes = to_length(arrays["type"], limit), to_length(boxes, limit)
             example["objects"] = Objects(types, boxes, tf.minimum(known, limit))
-        if asked:
-            language, arrays = self._language(asked, arrays)
-            example |= language | {"nodes": self._nodes(arrays, size, known == 0, next(seeds))}
+        if not self.slots.keys() - set(DETECTION_TASKS):
+            return example
+
+        language, readable = self._language(asked, arrays)
+        questions, pointed, none = language.get("questions"), language.get("pointed"), tf.range(0)
+        targets = questions.target if questions else none, pointed.node if pointed else none
+        seen = read_seen(serialized) if self.has_seen else None
+        shown = show(self.preset, readable, seen, targets, known > 0, next(seeds))
+        example |= language | {"nodes": to_nodes(shown.arrays, shown.mask, size, self.tokenizer)}
+        if questions:
+            example["questions"] = questions._replace(target=shown.asked)
+        if pointed:
+            example["pointed"] = pointed._replace(node=shown.pointed)
+        if self.slots.keys() & set(PARSING_TASKS):
+            example["roles"] = true_roles(record, arrays, size, shown.arrays["box"])
         return example
 
     def _picture(self, encoded: tf.Tensor, seed: tf.Tensor) -> tuple[Pictures, tf.Tensor]:
@@ -109,20 +130,13 @@ class ExampleMaker:
             _joined([asked[task] for task in asked if task in tasks])
             for tasks in (QUESTION_TASKS, COMMAND_TASKS)
         )
-        # A long hierarchy is cut to its targets and its first other nodes.
-        targets = tf.concat([slots.target for slots in asked.values()], 0)
-        is_target = tf.reduce_any(tf.range(tf.size(arrays["type"]))[:, None] == targets, -1)
-        order = tf.argsort(tf.cast(~is_target, tf.int32), stable=True)
-        kept = tf.sort(order[: self.preset.max_nodes])
-
-        def renumbered(target: tf.Tensor) -> tf.Tensor:
-            return tf.where(target < 0, -1, tf.searchsorted(kept, target))
-
         example: Tensors = {}
         if commands:
-            example["commands"], whole = self.tokenizer.commands(commands.text)
+            pieces, whole = self.tokenizer.commands(commands.text)
+            example["commands"] = _last_pieces(pieces, self.preset.max_command_pieces + 1)
             pointed_at = tf.where(whole, commands.target, -1)
-            example["pointed"] = Pointed(commands.task, renumbered(pointed_at))
+            fits_nothing = whole & commands.real & (commands.target < 0)
+            example["pointed"] = Pointed(commands.task, tf.where(fits_nothing, NOTHING, pointed_at))
         if questions:
             answers, real = self.tokenizer.answers(questions.text), questions.real
             # A rule-made answer is the node's description, so the model mustn't read it.
@@ -130,28 +144,24 @@ class ExampleMaker:
             own = tf.gather(tf.concat([[""], descriptions], 0), questions.target + 1)
             gives_away = questions.by_rule[:, None] & (own[:, None] == descriptions)  # [K, N]
             if commands:  # they see the same nodes, so such a question gives way to them
-                real &= ~_needed(
-                    gives_away, answers, example["commands"], pointed_at, arrays["box"]
-                )
+                # Once icons have been named, a rule-made command does without the description.
+                spared = commands.by_rule & self.has_seen
+                needing = tf.where(spared[:, None], PAD, pieces), tf.where(spared, -1, pointed_at)
+                real &= ~_needed(gives_away, answers, *needing, arrays["box"])
             hidden = tf.reduce_any(gives_away & real[:, None], 0)
             arrays = arrays | {
                 "text": tf.stack([text, tf.where(hidden, "", descriptions), ids], -1)
             }
             dialogue = tf.concat([questions.question, answers[:, :-1]], -1)
-            example["questions"] = Questions(renumbered(questions.target), dialogue)
+            example["questions"] = Questions(questions.target, dialogue)
             example["answers"] = Answers(questions.task, tf.where(real[:, None], answers, PAD))
-        return example, {name: tf.gather(x, kept) for name, x in arrays.items()}
+        return example, arrays
 
-    def _nodes(self, arrays: Tensors, size: Tensor, unknown: Tensor, seed: Tensor) -> Nodes:
-        whole = to_nodes(arrays, tf.ones_like(arrays["type"], tf.bool), size, self.tokenizer)
-        augmentation, chance = self.preset.augmentation, tf.random.stateless_uniform([], seed)
-        hide_flags = chance < augmentation.hide_hierarchy + augmentation.hide_clickable
-        nodes = whole._replace(
-            clickable=tf.where(hide_flags, int(Clickable.HIDDEN), whole.clickable)
-        )
-        hide_all = unknown | (chance < augmentation.hide_hierarchy)
-        shown = tf.cond(hide_all, lambda: bare(nodes), lambda: nodes)
-        return Nodes(*(to_length(x, self.preset.max_nodes) for x in shown))
+
+def _last_pieces(pieces: tf.Tensor, length: int) -> tf.Tensor:
+    """[G, length], of rows that end in PAD."""
+    extra = tf.nn.relu(tf.math.count_nonzero(pieces, -1, dtype=tf.int32) - length)
+    return tf.gather(pieces, extra[:, None] + tf.range(min(length, pieces.shape[1])), batch_dims=1)
 
 
 def _needed(

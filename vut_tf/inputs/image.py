@@ -10,6 +10,12 @@ def decode(encoded: tf.Tensor) -> tf.Tensor:
     return tf.ensure_shape(tf.io.decode_image(encoded, 3, expand_animations=False), [None, None, 3])
 
 
+def size_of(picture: tf.Tensor) -> tf.Tensor:
+    """Its width and height."""
+    height, width, _ = tf.unstack(tf.cast(tf.shape(picture), tf.float32))
+    return tf.stack([width, height])
+
+
 def fit(
     picture: tf.Tensor, config: ModelConfig, canvas: tuple[int, int], scale: tf.Tensor | float = 1.0
 ) -> tuple[tf.Tensor, tf.Tensor]:

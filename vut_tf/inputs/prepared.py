@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import tensorflow as tf
 
 from vut_tf import files, records
+from vut_tf.card import Card
 from vut_tf.errors import InputError
 from vut_tf.records.splits_file import SPLITS_FILE, edit_refused, edited_rows
 from vut_tf.screens import Screen
@@ -44,6 +45,13 @@ class PreparedData:
 
     def path(self, shard: records.Shard) -> str:
         return files.join(self.folder, shard.path)
+
+    def check_unseen_by(self, card: Card, split: str) -> None:
+        """Screens are held out by their names, so any data that holds them out may score the apps
+        that a model knows from such data alone."""
+        spared = set(card["data"].get("apps_with_held_out_screens", ()))
+        is_spared = not self.manifest.is_app_disjoint and spared >= set(self.manifest.apps[split])
+        self.check_unseen(set(card["training_apps"]) - (spared if is_spared else set()), split)
 
     def check_unseen(self, training_apps: Iterable[str], split: str) -> None:
         seen = sorted(self.manifest.names_in(split).intersection(training_apps))

@@ -10,6 +10,7 @@ from vut_tf.tensors import NODE_COLUMNS, Tensors
 
 _READ = {name for column in NODE_COLUMNS.values() for name in column.attributes}
 _READ |= {"clickable", "in_clickable", "text", "hint"}  # what Node's properties are made of
+_READ |= {"package", "covered"}  # for the roles
 _DEFAULTS: Tensors = {f.name: f.default for f in dataclasses.fields(Node)[2:] if f.name in _READ}
 _DTYPES = {
     **{f"node/{name}": tf.string if x == "" else tf.int64 for name, x in _DEFAULTS.items()},
@@ -52,7 +53,7 @@ def read_record(serialized: tf.Tensor) -> tuple[Tensors, Tensors]:
         name: tf.reshape(tf.stack([node[a] for a in column.attributes], -1), [count, *column.shape])
         for name, column in NODE_COLUMNS.items()
     }
-    return record, arrays
+    return record | {f"node/{name}": node[name] for name in ("package", "covered")}, arrays
 
 
 def usable(record: Tensors, task: str, preset: Preset) -> tf.Tensor:

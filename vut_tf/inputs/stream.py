@@ -11,9 +11,10 @@ from vut_tf.inputs.examples import ExampleMaker
 from vut_tf.inputs.lanes import Lanes
 from vut_tf.inputs.prepared import PreparedData
 from vut_tf.inputs.record import FEATURES, usable
+from vut_tf.inputs.seen import seen_path
 from vut_tf.inputs.text import Tokenizer
 from vut_tf.records import Shard
-from vut_tf.tasks import DETECTION_TASKS
+from vut_tf.tasks import LANGUAGE_TASKS
 
 # A batch mixes this many places in the data, and this many hosts can read without overlap.
 _MOST_LANES = 16
@@ -21,7 +22,7 @@ _MOST_LANES = 16
 
 def examples_in(shard: Shard, slots: Mapping[str, int], preset: Preset) -> int:
     """A pass gives each annotation a turn where there is one slot, and otherwise each screen."""
-    if shard.has_hierarchies and any(task in DETECTION_TASKS for task in slots):
+    if shard.has_hierarchies and any(task not in LANGUAGE_TASKS for task in slots):
         return shard.screens
     annotations = sum(
         count
@@ -40,14 +41,18 @@ def stream(
     canvas: tuple[int, int],
     first_batch: int = 0,
     context: tf.distribute.InputContext | None = None,
+    seen: str | None = None,
 ) -> tf.data.Dataset:
     """Batches for one host's replicas. Together the hosts cover one global batch, which doesn't
-    depend on their number: each lane fills a run of its rows, and a host reads its rows' lanes."""
+    depend on their number: each lane fills a run of its rows, and a host reads its rows' lanes.
+
+    `seen` is the folder of what the model saw on the training screens, once it has looked.
+    """
     context = context or tf.distribute.InputContext()
     counts = {data.path(s): examples_in(s, slots, preset) for s in data.shards("train")}
     seed = zlib.crc32(repr((preset.seed, sorted(slots.items()), canvas)).encode())
     task, *others = slots
-    by_annotation = not others and slots[task] == 1 and task not in DETECTION_TASKS
+    by_annotation = not others and slots[task] == 1 and task in LANGUAGE_TASKS
 
     @tf.autograph.experimental.do_not_convert
     def turns(serialized: tf.Tensor) -> tf.data.Dataset:
@@ -58,6 +63,10 @@ def stream(
 
     def read(path: tf.Tensor, first: tf.Tensor) -> tf.data.Dataset:
         raw = tf.data.TFRecordDataset(path, buffer_size=0)  # unbuffered, a skip is a seek
+        if seen:
+            paths = [seen_path(seen, shard) for shard in data.shards("train")]
+            beside = tf.data.TFRecordDataset(tf.gather(paths, tf.argmax(path == [*counts])))
+            raw = tf.data.Dataset.zip(raw, beside).map(lambda record, more: record + more)
         if by_annotation:
             return raw.flat_map(turns).skip(first)
         return raw.skip(first).map(lambda serialized: (serialized, -1))
@@ -74,7 +83,7 @@ def stream(
         row = ours.start * lane_rows + number % rows_read
         return row, tf.stack([(first_batch + number // rows_read) * size + row, seed]), raw
 
-    make = ExampleMaker(preset, tokenizer, slots, canvas)
+    make = ExampleMaker(preset, tokenizer, slots, canvas, bool(seen))
     return (
         tf.data.Dataset.range(ours.start, ours.stop)
         .interleave(

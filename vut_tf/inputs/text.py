@@ -17,6 +17,7 @@ RESERVED = ["[PAD]", *(f"[unused{i}]" for i in range(99)), "[UNK]", "[CLS]", "[S
 
 _BYTES_READ = 512  # of a node's text or an answer; more than the pieces that are kept can span
 _MAX_COMMAND_BYTES = 8192
+_SHORT_WORDS = ("up", "in", "on", "to", "ok", "no", "go", "my", "s")
 
 
 def read_pieces(path: str, count: int | None = None) -> list[str]:
@@ -64,7 +65,22 @@ class Tokenizer:
         name = tf.strings.regex_replace(resource_id, r"^.*/|[_.\-]", " ")
         name = tf.strings.regex_replace(name, r"([a-z])([A-Z0-9])", r"\1 \2")
         fields = tf.stack([text, description, name], -1)
-        return _padded(self.tokenize(tf.reshape(fields, [-1])), fields, self.config.field_length)
+        pieces = self.tokenize(tf.reshape(fields, [-1]))
+        if self.config.edition > 1:
+            is_id = pieces.value_rowids() % 3 == 2
+            kept = pieces.with_values(~is_id | self._is_in_a_word(pieces.values))
+            pieces = tf.ragged.boolean_mask(pieces, kept)
+        return _padded(pieces, fields, self.config.field_length)
+
+    def _is_in_a_word(self, pieces: tf.Tensor) -> tf.Tensor:
+        """A vocabulary spells a real word in long pieces, and "btn" or "x7f" in short ones."""
+        stems = [piece.removeprefix("##") for piece in self.pieces]
+        is_long = [
+            int(stem.isalpha() and (len(stem) > 2 or stem in _SHORT_WORDS)) for stem in stems
+        ]
+        word = tf.cumsum(tf.gather([int(piece[:2] != "##") for piece in self.pieces], pieces))
+        all_long = tf.math.unsorted_segment_min(tf.gather(is_long, pieces), word, tf.size(word) + 1)
+        return tf.gather(all_long, word) > 0
 
     def commands(self, texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Pieces [..., 65] that end in END, and whether each command is whole in them."""

@@ -2,8 +2,8 @@
 
 import tensorflow as tf
 
+from vut_tf import geometry
 from vut_tf.losses.matcher import match
-from vut_tf.model import geometry
 from vut_tf.screens import TYPES
 from vut_tf.tensors import Detections, Objects, Tensors
 

@@ -2,11 +2,13 @@
 
 import tensorflow as tf
 
+from vut_tf import geometry
 from vut_tf.inputs.text import PAD
-from vut_tf.model import geometry
-from vut_tf.model.layer import masked
+from vut_tf.model.layer import NEVER, masked
 from vut_tf.screens import SAME_BOX_IOU
-from vut_tf.tensors import Words
+from vut_tf.tensors import NOTHING, Words
+
+_WITHOUT_TARGET = 0.2  # the weight of a command asked again, of the nodes that are not its target
 
 
 def _surprise(logits: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
@@ -23,8 +25,21 @@ def text_losses(words: Words, answers: tf.Tensor) -> tf.Tensor:
 
 
 def pointer_losses(logits: tf.Tensor, boxes: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
-    """[S, G]: the loss on each command. Any real node with the target's box is right."""
-    target_box = tf.gather(boxes, tf.maximum(target, 0), batch_dims=1)
-    right = geometry.iou(target_box[:, :, None], boxes[:, None]) >= SAME_BOX_IOU
+    """[S, G]: the loss on each command. Any real node with the target's box is right.
+
+    A head that can decline also learns to if the target were gone, so that every command on a
+    screen is a near miss too.
+    """
+    target_box = tf.gather(boxes, tf.maximum(target, 0), batch_dims=1)[:, :, None]
+    right = geometry.iou(target_box, boxes[:, None]) >= SAME_BOX_IOU
     right |= tf.range(tf.shape(boxes)[1]) == target[..., None]  # it may have no area
-    return tf.where(target >= 0, _surprise(logits, right), 0.0)
+    pointing = _surprise(logits, tf.pad(right, [[0, 0], [0, 0], [0, 1]]))
+
+    touches = right | (geometry.intersection(target_box, boxes[:, None]) > 0)
+    stays = tf.pad(
+        ~touches | (target == NOTHING)[..., None], [[0, 0], [0, 0], [0, 1]], "CONSTANT", True
+    )
+    declining = tf.reduce_logsumexp(masked(logits, stays), -1) - logits[..., -1]
+    declining = tf.where(logits[..., -1] > NEVER / 2, declining, 0.0)
+    has_target = pointing + _WITHOUT_TARGET * declining
+    return tf.where(target >= 0, has_target, tf.where(target == NOTHING, declining, 0.0))

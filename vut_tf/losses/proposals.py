@@ -4,8 +4,8 @@ import itertools
 
 import tensorflow as tf
 
+from vut_tf import geometry
 from vut_tf.losses.detection import free_past_edges, is_known
-from vut_tf.model import geometry
 from vut_tf.model.improved.detector import MAPS_OF_TYPE, TYPE_OF_MAP, proposed_boxes, rows_at
 from vut_tf.tensors import Objects, Proposals
 

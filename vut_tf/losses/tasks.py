@@ -8,7 +8,7 @@ from vut_tf.inputs.text import PAD
 from vut_tf.losses.detection import detr_loss, quality_loss
 from vut_tf.losses.language import pointer_losses, text_losses
 from vut_tf.losses.proposals import proposal_loss
-from vut_tf.tasks import COMMAND_TASKS, LANGUAGE_TASKS, TASKS
+from vut_tf.tasks import COMMAND_TASKS, LANGUAGE_TASKS, PARSING_TASKS, TASKS
 from vut_tf.tensors import Tensors
 
 
@@ -16,8 +16,12 @@ def _taught(batch: Tensors, task: str) -> tf.Tensor:
     """Which commands, or which pieces of the answers, teach a language task."""
     number = list(TASKS).index(task)
     if task in COMMAND_TASKS:
-        return (batch["pointed"].task == number) & (batch["pointed"].node >= 0)
+        return (batch["pointed"].task == number) & (batch["pointed"].node != -1)
     return (batch["answers"].task == number)[..., None] & (batch["answers"].pieces != PAD)
+
+
+def _has_role(batch: Tensors) -> tf.Tensor:
+    return batch["nodes"].mask & (batch["roles"].thing >= 0)
 
 
 def counts(batch: Tensors, tasks: Iterable[str]) -> Tensors:
@@ -25,6 +29,8 @@ def counts(batch: Tensors, tasks: Iterable[str]) -> Tensors:
     counted = {task: _taught(batch, task) for task in tasks if task in LANGUAGE_TASKS}
     if "objects" in batch:
         counted |= {"objects": batch["objects"].total, "screens": batch["objects"].total > 0}
+    if "roles" in batch:
+        counted["nodes"] = _has_role(batch)
     return {name: tf.reduce_sum(tf.cast(x, tf.float32)) for name, x in counted.items()}
 
 
@@ -40,6 +46,12 @@ def task_losses(outputs: Tensors, batch: Tensors, totals: Tensors, tasks: Iterab
         if task in LANGUAGE_TASKS:
             own = tf.where(_taught(batch, task), by_output[TASKS[task].kind.output], 0.0)
             losses[task] = tf.reduce_sum(own) / tf.maximum(totals[task], 1)
+        elif task in PARSING_TASKS:
+            surprises = map(
+                tf.nn.sigmoid_cross_entropy_with_logits, batch["roles"], outputs["roles"]
+            )
+            own = tf.where(_has_role(batch), tf.add_n(list(surprises)), 0.0)
+            losses[task] = tf.reduce_sum(own) / tf.maximum(totals["nodes"], 1)
         elif "proposals" in outputs:
             dense = proposal_loss(outputs["proposals"], batch["objects"], batch["pictures"].extent)
             final = quality_loss(outputs["detections"], batch["objects"])

@@ -56,7 +56,10 @@ class EncoderFocus(Layer):
         else:
             content = self.cast(focus_map(marked, nodes.mask))[..., None] * nodes.content[:, None]
         pixels = self.cast(on_image)[..., None] * image.content[:, None]
-        return [_for_each_question(image, pixels), _for_each_question(nodes, content)]
+        image, nodes = _for_each_question(image, pixels), _for_each_question(nodes, content)
+        # A target that is hidden from the other questions shows in its own.
+        is_target = ops.reshape(marked > 0, ops.shape(nodes.mask))
+        return [image, nodes._replace(mask=nodes.mask | is_target)]
 
 
 def _for_each_question(tokens: Tokens, content: Tensor) -> Tokens:

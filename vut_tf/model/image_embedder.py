@@ -2,8 +2,8 @@
 
 from keras import ops
 
+from vut_tf import geometry
 from vut_tf.config import ModelConfig
-from vut_tf.model import geometry
 from vut_tf.model.layer import Layer, dense
 from vut_tf.model.positions import sine_positions
 from vut_tf.tensors import Tensor, Tokens

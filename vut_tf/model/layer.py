@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import tensorflow as tf
 from keras import ops
 
 from vut_tf.config import ModelConfig
@@ -32,10 +33,21 @@ class Layer(keras.layers.Layer):
         return ops.cast(x, self.compute_dtype)
 
 
+class _Dense(keras.layers.Dense):
+    """One plain product of matrices. Keras's takes five times the ops, and they don't fuse."""
+
+    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+        y = tf.matmul(tf.reshape(inputs, (-1, inputs.shape[-1])), self.kernel)
+        y = self.activation(tf.nn.bias_add(y, self.bias) if self.use_bias else y)
+        y = tf.reshape(y, tf.concat([tf.shape(inputs)[:-1], [self.units]], 0))
+        y.set_shape((*inputs.shape[:-1], self.units))
+        return y
+
+
 def dense(units: int, name: str, stddev: float = 0.0, **options: Any) -> keras.layers.Dense:
     """A dense layer; a small `stddev` starts it near silence."""
     initializer = keras.initializers.RandomNormal(stddev=stddev) if stddev else "glorot_uniform"
-    return keras.layers.Dense(units, name=name, kernel_initializer=initializer, **options)
+    return _Dense(units, name=name, kernel_initializer=initializer, **options)
 
 
 def embedding(count: int, width: int, name: str, stddev: float = 0.3) -> keras.layers.Embedding:

@@ -16,6 +16,7 @@ from vut_tf.model.image_embedder import ImageEmbedder
 from vut_tf.model.improved import answer_head as improved_head
 from vut_tf.model.improved import detector as improved_detector
 from vut_tf.model.improved import node_embedder as improved_embedder
+from vut_tf.model.improved.roles import RolesHead
 from vut_tf.model.paper import answer_head as paper_head
 from vut_tf.model.paper import detector as paper_detector
 from vut_tf.model.paper import node_embedder as paper_embedder
@@ -69,6 +70,9 @@ class VutNetwork(keras.Model):
 
         outputs = detector(image, maps, extent)
 
+        if config.edition > 1:
+            outputs["roles"] = RolesHead(config)(encoded.nodes)
+
         states = decoder(token_embedder(commands), encoded)
         outputs["node_logits"] = pointer_head(states, commands, encoded, nodes)
 
@@ -116,6 +120,7 @@ class VutNetwork(keras.Model):
 _NEEDS = {
     "detections": (),
     "encoded": ("nodes",),
+    "roles": ("nodes",),
     "node_logits": ("nodes", "commands"),
     "words": ("nodes", "questions"),
     "context": ("nodes", "target"),
@@ -135,7 +140,11 @@ def _inputs(config: ModelConfig) -> Tensors:
         "pictures": Pictures(
             tensor("canvas", None, None, 3, dtype="uint8"), tensor("extent", 2, dtype="float32")
         ),
-        "nodes": Nodes(tensor("node_mask", None, dtype="bool"), **columns),
+        "nodes": Nodes(
+            mask=tensor("node_mask", None, dtype="bool"),
+            doubt=tensor("node_doubt", None, 2, dtype="float32"),
+            **columns,
+        ),
         "questions": Questions(tensor("target", None), tensor("dialogue", None, None)),
         "commands": tensor("commands", None, None),
     }

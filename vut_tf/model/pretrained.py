@@ -1,8 +1,10 @@
-"""Public pretrained weights: an ImageNet ResNet from timm, and a BERT's word vectors."""
+"""Public pretrained weights: an ImageNet ResNet from timm, and a sentence encoder."""
 
 import hashlib
+import json
 import os
 import re
+from pathlib import Path
 
 import huggingface_hub
 import numpy as np
@@ -10,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 
 from vut_tf.errors import InputError
 from vut_tf.model.resnet import ConvNorm, ResNet
+from vut_tf.model.sentence_encoder import piece_vectors
 from vut_tf.model.word_vectors import WordVectors
 
 HUB = "hf://"  # before a model's name, where a folder could be meant
@@ -52,11 +55,11 @@ def fetch(source: str, name: str) -> str:
     raise InputError(f"{name} of {source} was downloaded, but its SHA-256 is not {expected}")
 
 
-def _tensors(source: str, ending: str = "") -> dict[str, np.ndarray]:
+def _tensors(source: str) -> dict[str, np.ndarray]:
     path = fetch(source, "model.safetensors")
     try:
         with safe_open(path, "numpy") as file:
-            return {name: file.get_tensor(name) for name in file.keys() if name.endswith(ending)}  # noqa: SIM118
+            return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except SafetensorError as error:
         raise InputError(f"{path} is cut short or damaged: {error}") from None
 
@@ -83,10 +86,13 @@ def _fold(conv: ConvNorm, kernel: np.ndarray, *norm: np.ndarray) -> None:
 
 
 def load_word_vectors(words: WordVectors, source: str) -> None:
-    tables = _tensors(source, "word_embeddings.weight").values()
-    table = next(iter(tables), np.zeros(0)).astype(np.float32)
-    if table.shape != words.table.shape:
-        raise InputError(f"{source} has word vectors {table.shape}; the model needs "
-                         f"{tuple(words.table.shape)}: set model.word_width")  # fmt: skip
-    table -= table.mean(0)
-    words.table.assign(table / table.std(1, keepdims=True))
+    bert, shape = _tensors(source), tuple(words.table.shape)
+    own = bert.get("embeddings.word_embeddings.weight", np.zeros((0, 0))).shape
+    if own[0] != shape[0] or own[1] < shape[1]:
+        raise InputError(
+            f"{source} is not a sentence-transformers BERT with {shape[0]:,} word pieces and at "
+            f"least model.word_width, {shape[1]}, numbers for each"
+        )
+    heads = json.loads(Path(fetch(source, "config.json")).read_bytes())["num_attention_heads"]
+    table = piece_vectors({name: x.astype(np.float32) for name, x in bert.items()}, heads, shape[1])
+    words.table.assign(table / np.sqrt(np.square(table).mean(1, keepdims=True)))

@@ -19,6 +19,7 @@ class Shape(NamedTuple):
 SHAPES = {
     "resnet50": Shape((3, 4, 6, 3), 64, bottleneck=True),
     "resnet18": Shape((2, 2, 2, 2), 64, bottleneck=False),
+    "resnet10": Shape((1, 1, 1, 1), 64, bottleneck=False),  # a ResNet-18's first blocks fit it
     "resnet10_thin": Shape((1, 1, 1, 1), 16, bottleneck=False),
 }
 

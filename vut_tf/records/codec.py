@@ -9,8 +9,8 @@ from vut_tf.records.example import Example, read_features, write_features
 from vut_tf.records.manifest import FORMAT_VERSION
 from vut_tf.screens import TYPES, Annotation, Node, Screen
 
-_NODE_FIELDS = {f.name: f for f in dataclasses.fields(Node) if f.name not in ("type", "box")}
-_ANNOTATION_TEXTS = ("task", "origin", "command")
+_NODE_FIELDS = {f.name: f for f in dataclasses.fields(Node)[2:] if f.compare}  # after type and box
+_ANNOTATION_TEXTS = ("task", "origin", "command", "kind")
 _NO_BOX = (0.0, 0.0, 0.0, 0.0)
 
 
@@ -84,6 +84,7 @@ def decode(record: bytes) -> Screen:
         texts("annotation/command"),
         [tuple(itertools.islice(answers, n)) for n in features["annotation/answer_count"]],
         itertools.chain(given_boxes, itertools.repeat(None)),
+        texts("annotation/kind") if "annotation/kind" in features else itertools.repeat(""),
     )
     return Screen(
         image=features["image/encoded"][0],

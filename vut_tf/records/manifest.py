@@ -37,12 +37,13 @@ class Manifest:
     packages: dict[str, list[str]] = field(default_factory=dict)  # split -> those of its apps
     # The rows of splits.csv for apps with no screen; version 1 did not say.
     screenless: dict[str, str] | None = None
+    is_app_disjoint: bool = True  # otherwise each app's screens are dealt to the splits
 
     @property
     def splits(self) -> dict[str, str]:
         """App -> split."""
         with_screens = {app: split for split, apps in self.apps.items() for app in apps}
-        return (self.screenless or {}) | with_screens
+        return (self.screenless or {}) | with_screens if self.is_app_disjoint else {}
 
     def names_in(self, split: str) -> set[str]:
         """All that a split's apps are known by: their folders and their packages."""

@@ -12,10 +12,14 @@ _PARTLY = 0.1
 
 def share_under(box: Box, covers: Sequence[Box]) -> float:
     """How much of a box the covers hide together."""
+    return 1 - sum(map(area, parts_left(box, covers))) / area(box)
+
+
+def parts_left(box: Box, covers: Sequence[Box]) -> list[Box]:
     showing = [box]
     for cover in covers:
         showing = [rest for part in showing for rest in _around(part, cover)]
-    return 1 - sum(map(area, showing)) / area(box)
+    return showing
 
 
 def covered_nodes(nodes: Sequence[Node], drawer_layouts: Sequence[int]) -> set[int]:

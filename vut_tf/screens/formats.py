@@ -1,6 +1,7 @@
 """Every hierarchy format, each read as a tree of the same views."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -25,6 +26,7 @@ _FLAGS = {
     "focusable": ("focusable",),
     "long_clickable": ("long-clickable", "long_clickable"),
     "scrollable": ("scrollable", "scrollable-vertical", "scrollable-horizontal"),
+    "selected": ("selected",),
 }
 _FIELD_OF = {key: field for field, keys in (_TEXTS | _FLAGS).items() for key in keys}
 
@@ -70,6 +72,7 @@ class Tree(NamedTuple):
     windows: Sequence[Window]
     view: Callable[[Any], View]
     is_rico: bool = False
+    density: float | None = None  # which `vut capture` adds to a dump
 
 
 def read_tree(text: str) -> Tree:
@@ -98,7 +101,9 @@ def _from_xml(text: str) -> Tree:
         raise Rejected(*_IOS)
     if root.tag != "displays":
         roots = [root] if "bounds" in root.attrib else list(root)
-        return Tree([Window(element) for element in roots], _xml_view)
+        density = float(root.get("density", 0))
+        density = density if 0 < density < math.inf else 0
+        return Tree([Window(element) for element in roots], _xml_view, density=density or None)
 
     # `uiautomator dump --windows` has the top window first. A screenshot shows the first display.
     windows: list[Window] = []

@@ -12,10 +12,19 @@ from vut_tf.screens.screen import Box, Screen
 SAME_BOX_IOU = 0.9
 FITTING_IOU = 0.5  # below this a box is about something else than the node
 LARGEST_ELEMENT = 0.2  # as a share of the screen; a larger node is a backdrop
+LARGEST_CONTROL = 0.25  # likewise; a larger clickable node is a page, not something to point at
 
 
 def area(box: Sequence[float]) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def centre(box: Sequence[float]) -> tuple[float, float]:
+    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+
+
+def holds_point(box: Sequence[float], point: Sequence[float]) -> bool:
+    return box[0] <= point[0] <= box[2] and box[1] <= point[1] <= box[3]
 
 
 def overlap(a: Sequence[float], b: Sequence[float]) -> Box | None:

@@ -1,6 +1,7 @@
 """From a hierarchy file to its visible nodes, in the screenshot's pixels."""
 
 import codecs
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from vut_tf.screens.geometry import overlap
 from vut_tf.screens.scale import picture_in_units
 from vut_tf.screens.screen import Box, Node
 from vut_tf.screens.widget_types import type_of
+from vut_tf.screens.xpaths import XPaths
 
 MAX_HIERARCHY_BYTES = 32 * 2**20
 MAX_NODES = 4096  # visible ones
@@ -30,9 +32,11 @@ class Hierarchy:
     nodes: tuple[Node, ...]
     by_path: dict[str, int]  # "0.2.1" is child 1 of child 2 of the first root, invisible or not
     by_pointer: dict[str, int]
+    zoom: float = 1.0  # these two as in Screen
+    density: float | None = None
 
 
-def parse_hierarchy(hierarchy: bytes, width: int, height: int) -> Hierarchy:
+def parse_hierarchy(hierarchy: bytes, width: int, height: int, xpaths: bool = False) -> Hierarchy:
     """Reads any of the formats, for a picture of the given size."""
     if len(hierarchy) > MAX_HIERARCHY_BYTES:
         limit = f"the limit is {MAX_HIERARCHY_BYTES >> 20} MiB"
@@ -43,7 +47,8 @@ def parse_hierarchy(hierarchy: bytes, width: int, height: int) -> Hierarchy:
             "get the file with `adb pull`, or save it as UTF-8",
         )
     try:
-        walk = _Walk(read_tree(hierarchy.decode("utf-8-sig")), width, height)
+        tree = read_tree(hierarchy.decode("utf-8-sig"))
+        walk = _Walk(tree, width, height, XPaths() if xpaths else None)
     except UnicodeDecodeError as error:
         raise Rejected("the hierarchy is not UTF-8 text", f"see byte {error.start}") from None
     except RecursionError:
@@ -63,24 +68,32 @@ def parse_hierarchy(hierarchy: bytes, width: int, height: int) -> Hierarchy:
     nodes = [walk.nodes[index] for index in range(len(walk.nodes))]
     for index in covered_nodes(nodes, walk.drawer_layouts):
         nodes[index] = replace(nodes[index], covered=True)
-    return Hierarchy(tuple(nodes), walk.by_path, walk.by_pointer)
+    return Hierarchy(tuple(nodes), walk.by_path, walk.by_pointer, walk.zoom, tree.density)
 
 
 class _Walk:
     """One depth-first pass. An invisible view is dropped; its visible children move up."""
 
-    def __init__(self, tree: Tree, width: int, height: int) -> None:
+    def __init__(self, tree: Tree, width: int, height: int, xpaths: XPaths | None) -> None:
         self.nodes: dict[int, Node] = {}  # by pre-order, filled in post-order
         self.by_path: dict[str, int] = {}
         self.by_pointer: dict[str, int] = {}
         self.drawer_layouts: list[int] = []
+        self._xpaths, self._visits = xpaths, itertools.count()
+        self._places: dict[int, tuple[Any, bool]] = {}  # in the file, and whether it has a secret
         self._view, self._size = tree.view, (width, height)
         roots = (tree.view(window.root) for window in tree.windows if window.root is not None)
         shown = [r.bounds for r in roots if r.visible and overlap(r.bounds, (0, 0, 1e9, 1e9))]
         self._space = picture_in_units(shown, self._size, tree.is_rico)
+        self.zoom = width / self._space[0]
         for index, window in enumerate(tree.windows):
             self._covers = list(filter(None, map(self._box, window.under)))
+            self._windows_before = len(window.under)  # a file has the top one first
             self._visit(window.root, str(index), depth=0, in_clickable=False, secret_above="")
+        if xpaths:
+            xpaths.finish()
+            for index, node in self.nodes.items():
+                self.nodes[index] = replace(node, xpath=xpaths.of(*self._places[index]))
 
     def _visit(
         self, entry: Any, path: str, depth: int, in_clickable: bool, secret_above: str
@@ -92,6 +105,9 @@ class _Walk:
             raise Rejected(*_TOO_DEEP)
         view = self._view(entry)
         fields = view.fields()
+        in_file = self._windows_before, next(self._visits)
+        if self._xpaths:
+            self._xpaths.add(in_file, fields, view.bounds)
         secret = own = _take_password(fields)
         in_clickable = in_clickable or fields.get("clickable", False)
         box = self._box(view.bounds) if view.visible else None
@@ -111,6 +127,7 @@ class _Walk:
         if box:
             for known in filter(None, (secret_above, own, secret)):
                 _mask(fields, known)
+            self._places[preorder] = in_file, bool(secret_above or secret)
             place = (preorder, len(self.nodes), depth)
             kind = type_of(view.classes)
             self.nodes[preorder] = Node(kind, box, *place, in_clickable=in_clickable, **fields)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from vut_tf.screens.screen import Node
 
-_SYSTEM_BARS = "com.android.systemui"
+SYSTEM_BARS = "com.android.systemui"
 _KEYBOARDS = re.compile(r"\.inputmethod\.|\.honeyboard$|\.swiftkey$")
 # What any app may open on top of itself: system dialogs, pickers, browsers and cameras.
 _OPENED_BY_ANY_APP = re.compile(
@@ -22,7 +22,7 @@ def is_keyboard(package: str) -> bool:
 
 def is_system(package: str) -> bool:
     """The system bars and the keyboard, which lie over every app."""
-    return package == _SYSTEM_BARS or is_keyboard(package)
+    return package == SYSTEM_BARS or is_keyboard(package)
 
 
 def is_opened_by_any_app(package: str) -> bool:

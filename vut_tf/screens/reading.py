@@ -10,9 +10,9 @@ from PIL import Image
 
 from vut_tf import files
 from vut_tf.errors import InputError, Rejected
-from vut_tf.screens.hierarchy import MAX_HIERARCHY_BYTES, parse_hierarchy
+from vut_tf.screens.hierarchy import MAX_HIERARCHY_BYTES, Hierarchy, parse_hierarchy
 from vut_tf.screens.picture import MAX_PICTURE_BYTES, Picture, from_image, parse_picture
-from vut_tf.screens.screen import Node, Screen
+from vut_tf.screens.screen import Screen
 
 if TYPE_CHECKING:
     import numpy as np
@@ -36,16 +36,16 @@ def read_screen(
     """
     with _opened(image) as content:
         picture = _picture(content)
-    nodes: tuple[Node, ...] = ()
+    parsed = Hierarchy((), {}, {})
     if isinstance(hierarchy, str) and _is_source(hierarchy):
         hierarchy = hierarchy.encode(errors="replace")
     if hierarchy is not None:
         with _opened(hierarchy) as content:
             if not isinstance(content, bytes):
                 raise InputError(f"the hierarchy is of type {type(content).__name__}, not text")
-            nodes = parse_hierarchy(content, picture.width, picture.height).nodes
+            parsed = parse_hierarchy(content, picture.width, picture.height, xpaths=True)
     stem = Path(image).stem if isinstance(image, str | os.PathLike) else ""
-    return Screen(*picture, nodes, name or stem, app)
+    return Screen(*picture, parsed.nodes, name or stem, app, (), parsed.zoom, parsed.density)
 
 
 def _is_source(text: str) -> bool:

@@ -1,7 +1,7 @@
 """A screenshot, its visible nodes and what people or rules have said about them."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from vut_tf.screens.widget_types import TYPES
@@ -40,7 +40,9 @@ class Node:
     focusable: bool = False
     long_clickable: bool = False
     scrollable: bool = False
+    selected: bool = False
     covered: bool = False  # behind an open drawer or the keyboard
+    xpath: str = field(default="", compare=False)  # from `read_screen`; records don't keep it
 
     @property
     def is_leaf(self) -> bool:
@@ -68,10 +70,15 @@ def descendant_count(preorder: int, postorder: int, depth: int) -> int:
 class Annotation:
     task: str
     origin: Origin
-    target: int = -1  # an index into the screen's nodes; -1 for the whole screen
+    target: int = -1  # an index into the screen's nodes; -1 for the whole screen, or for nothing
     command: str = ""
     answers: tuple[str, ...] = ()  # every reference; ("yes",) or ("no",) for a yes-or-no task
     box: Box | None = None  # in the place of `target`, on a screen with no hierarchy
+    kind: str = ""  # the label's own word for its sort; scores are broken down by it
+
+    @property
+    def has_target(self) -> bool:
+        return self.target >= 0 or self.box is not None
 
 
 @dataclass(frozen=True)
@@ -83,3 +90,6 @@ class Screen:
     name: str = ""
     app: str = ""
     annotations: tuple[Annotation, ...] = ()
+    # Records keep neither of these.
+    zoom: float = field(default=1.0, compare=False)  # the picture's pixels for one of the dump's
+    density: float | None = field(default=None, compare=False)  # the device's dots an inch

@@ -26,6 +26,13 @@ TYPES = (
     "WebView",
 )
 
+# What has nothing of its own to show, as far as its type tells.
+CONTAINERS = tuple(
+    name
+    for name in TYPES
+    if name == "View" or name.endswith(("Layout", "ScrollView", "ListView", "WebView"))
+)
+
 # Only RICO lists a class's ancestors, so the framework's own subclasses are spelt out.
 _SUBCLASSES = {
     "Button": "CompoundButton",

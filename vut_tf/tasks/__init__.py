@@ -1,12 +1,18 @@
 """The tasks in one table, and each kind of answer in a file of its own."""
 
 from vut_tf.tasks.kind import Answered, Result
-from vut_tf.tasks.question import MAX_COMMAND_PIECES, MAX_TOP_K, MIN_SCORE, Question, Target
+from vut_tf.tasks.objects import MIN_SCORE
+from vut_tf.tasks.question import MAX_COMMAND_PIECES, MAX_TOP_K, Question, Target
 from vut_tf.tasks.table import (
     COMMAND_TASKS,
     DETECTION_TASKS,
     LANGUAGE_TASKS,
+    PARSING_TASKS,
+    PICTURE_TASKS,
     QUESTION_TASKS,
+    READING_TASKS,
+    SCORED_TASKS,
     TASKS,
+    TRAINED_TASKS,
     Task,
 )

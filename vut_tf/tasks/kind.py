@@ -20,6 +20,11 @@ class Answered(NamedTuple):
     def target(self) -> Box:
         return self.annotation.box or self.screen.nodes[self.annotation.target].box
 
+    @property
+    def is_labelled(self) -> bool:
+        """Not one of the questions that an evaluation makes up."""
+        return self.annotation.origin != "rule"
+
 
 class Kind:
     output: str  # the network's output that answers it
@@ -34,9 +39,9 @@ class Kind:
         """The answers of several lines about one thing, or None if they disagree."""
         return answers
 
-    def served(self, task: str, text: Tensor, probability: Tensor) -> Tensors:
+    def served(self, task: str, text: Tensor, score: Tensor, probability: Tensor) -> Tensors:
         """A signature's outputs, from an answer in words and the probability of "yes"."""
-        return {"text": text}
+        return {"text": text, "score": score}
 
     def result(self, outputs: Tensors, question: Any, screen: Screen) -> Result:
         """From one row of a signature's outputs, for a Question."""
@@ -48,6 +53,10 @@ class Kind:
 
     def score(self, answered: Sequence[Answered]) -> dict[str, float]:
         raise NotImplementedError
+
+    def merit(self, answered: Answered) -> float:
+        """From 0 to 1; from a half up, the answer counts as right."""
+        return self.score([answered]).get(self.headline, 100) / 100
 
 
 def scored_box(box: Tensor, score: float) -> Result:

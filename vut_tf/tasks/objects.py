@@ -11,6 +11,7 @@ from vut_tf.tasks import scores
 from vut_tf.tasks.kind import Answered, Kind, Result, scored_box
 from vut_tf.tensors import Tensors
 
+MIN_SCORE = 0.3
 _TRUE_OBJECTS = 128  # a screen's first nodes are its truth
 
 
@@ -19,7 +20,8 @@ class Objects(Kind):
 
     def result(self, outputs: Tensors, question: Any, screen: Screen) -> Result:
         found = zip(outputs["type"], outputs["box"], outputs["score"], strict=True)
-        sure = (one for one in found if one[2] >= question.min_score)
+        lowest = MIN_SCORE if question.min_score is None else question.min_score
+        sure = (one for one in found if one[2] >= lowest)
         return {"objects": [{"type": kind.decode(), **scored_box(*rest)} for kind, *rest in sure]}
 
     def draw(self, picture: Image.Image, result: Result) -> str:

@@ -8,7 +8,6 @@ from vut_tf.errors import InputError
 from vut_tf.screens import Box, Screen, clip, node_at
 from vut_tf.tasks.table import COMMAND_TASKS, TASKS
 
-MIN_SCORE = 0.3
 MAX_TOP_K = 10  # the places in the signatures' ranking
 MAX_COMMAND_PIECES = 64
 
@@ -28,7 +27,7 @@ class Question:
     target: Box | int | Target | None = None  # a box in pixels, or an index into the nodes
     command: str = ""
     top_k: int = 1
-    min_score: float = MIN_SCORE
+    min_score: float | None = None  # None is the task's own
 
     def __post_init__(self) -> None:
         if not isinstance(self.task, str) or self.task not in TASKS:
@@ -40,7 +39,8 @@ class Question:
             raise InputError(f"{self.task} needs a command, as text")
         if self.top_k not in range(1, MAX_TOP_K + 1):
             raise InputError(f"top_k is {self.top_k!r}, not a whole number from 1 to {MAX_TOP_K}")
-        if not isinstance(self.min_score, int | float) or not 0 <= self.min_score <= 1:
+        lowest = 0 if self.min_score is None else self.min_score
+        if not isinstance(lowest, int | float) or not 0 <= lowest <= 1:
             raise InputError(f"min_score is {self.min_score!r}, not a number from 0 to 1")
 
     @property

@@ -6,18 +6,23 @@ A figure with nothing to measure is left out. The libraries load on use: Beam's 
 import contextlib
 import io
 import re
+import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from vut_tf.lexicon import icon_of
+from vut_tf.lexicon.words import content_words
 from vut_tf.screens import SAME_BOX_IOU, Box, iou
+from vut_tf.screens.geometry import area, centre, holds_point, overlap
 
 Scores = dict[str, float]
 
 MAX_DETECTIONS = 128
 COMMON_TYPE_OBJECTS = 25  # with fewer, one lucky box moves a type's AP by points
+_LONGEST_TEXT = 20  # words; a node with more may show only some of them
 AREA_LONG_SIDE = 1080  # areas are taken at the paper's largest input, whatever the capture's size
 
 
@@ -111,13 +116,79 @@ def text_scores(references: Sequence[Sequence[str]], answers: Sequence[str]) -> 
     return {name: 100 * float(score) for name, score in scores.items()}
 
 
+def reading_scores(
+    truth: Sequence[Sequence[tuple[str, Box]]], found: Sequence[Sequence[tuple[str, Box]]]
+) -> Scores:
+    """Words of each screen's short ASCII node texts, against those of the lines that lie on them.
+    A line on no such node isn't counted: it may be in a picture."""
+    recalled = wanted = right = given = 0
+    for nodes, lines in zip(truth, found, strict=True):
+        texts = [(Counter(_words(text).split()), box) for text, box in nodes if text.isascii()]
+        texts = [(words, box) for words, box in texts if 0 < words.total() <= _LONGEST_TEXT]
+        read = [(Counter(_words(text).split()), box) for text, box in lines]
+        for words, box in texts:
+            wanted += words.total()
+            recalled += (words & _words_on(box, read)).total()
+        for words, box in read:
+            under = _words_on(box, texts)
+            given += words.total() * bool(under)
+            right += (words & under).total()
+    figures = _percentages(
+        {"word precision": (right, given or wanted), "word recall": (recalled, wanted)}
+    )
+    return figures and figures | {"word F1": float(statistics.harmonic_mean(figures.values()))}
+
+
+def _words_on(box: Box, others: Sequence[tuple[Counter[str], Box]]) -> Counter[str]:
+    """Of the others that share at least half of the smaller box with this one."""
+    total: Counter[str] = Counter()
+    for words, other in others:
+        if (shared := overlap(box, other)) and 2 * area(shared) >= min(area(box), area(other)):
+            total += words
+    return total
+
+
 def _words(text: str) -> str:
     return " ".join(re.findall(r"[a-z0-9]+", text.lower()))
 
 
-def node_scores(truth: Sequence[Box], found: Sequence[Box]) -> Scores:
-    hits = sum(iou(a, b) >= SAME_BOX_IOU for a, b in zip(truth, found, strict=True))
+def node_scores(truth: Sequence[Box], found: Sequence[Box | None]) -> Scores:
+    hits = sum(iou(a, b) >= SAME_BOX_IOU for a, b in zip(truth, found, strict=True) if b)
     return _percentages({"accuracy": (hits, len(truth))})
+
+
+def control_scores(truth: Sequence[Collection[Box]], found: Sequence[Sequence[Box]]) -> Scores:
+    """Each found box is right if its centre is in a control that no earlier one has taken."""
+    hits = 0
+    for controls, boxes in zip(truth, found, strict=True):
+        free = set(controls)
+        for box in boxes:
+            if under := [control for control in free if holds_point(control, centre(box))]:
+                free.remove(min(under, key=lambda control: (area(control), control)))
+                hits += 1
+    wanted, given = sum(map(len, truth)), sum(map(len, found))
+    return _percentages(
+        {
+            "control precision": (hits, given),
+            "control recall": (hits, wanted),
+            "control F1": (2 * hits, wanted + given),
+        }
+    )
+
+
+def shared_meaning(references: Sequence[str], answer: str) -> float:
+    """The share of the answer's content words that the references have. Two names of one common
+    icon, as "dismiss" and "close" are, share all."""
+    given, wanted = content_words(answer), content_words(" ".join(references))
+    icon = icon_of(_words(answer))
+    if icon and any(icon == icon_of(_words(reference)) for reference in references):
+        return 1.0
+    return len(given & wanted) / max(len(given), 1)
+
+
+def shares_right(merits: Mapping[str, Iterable[float]]) -> Scores:
+    rights = {name: [merit >= 0.5 for merit in group] for name, group in merits.items()}
+    return _percentages({name: (sum(group), len(group)) for name, group in rights.items()})
 
 
 def yes_no_scores(truth: Sequence[bool], given: Sequence[bool]) -> Scores:

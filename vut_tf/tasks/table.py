@@ -1,4 +1,4 @@
-"""The five tasks in one table. Records, batches, signatures and scores all follow it."""
+"""The tasks in one table. Records, batches, signatures and scores all follow it."""
 
 import itertools
 import re
@@ -8,7 +8,7 @@ from PIL import Image
 
 from vut_tf import drawing
 from vut_tf.screens import Screen
-from vut_tf.tasks import node, objects, text, yes_no
+from vut_tf.tasks import elements, lines, node, objects, text, yes_no
 from vut_tf.tasks.kind import Kind, Result
 
 _KINDS = {
@@ -16,6 +16,8 @@ _KINDS = {
     "text": text.Text(),
     "yes_no": yes_no.YesNo(),
     "node": node.Node(),
+    "lines": lines.Lines(),
+    "elements": elements.Elements(),
 }
 
 
@@ -25,6 +27,7 @@ class Task:
     answer: str  # its kind's name
     targeted: bool = False  # asked about one element, not the whole screen
     template: str = ""  # the question, with [a|b] for a choice of words (appendix A)
+    most_drafts: int | None = None  # of its answer; None is the model's number
 
     @property
     def kind(self) -> Kind:
@@ -52,16 +55,22 @@ TASKS = {
     task.name: task
     for task in (
         Task("detect", "objects"),
-        Task("caption", "text", True, f"What is the [caption|description] of the {_ELEMENT}?"),
+        Task("caption", "text", True, f"What is the [caption|description] of the {_ELEMENT}?", 8),
         Task("summarize", "text", False, "What is the [summary|description] of the [screen|UI]?"),
         Task("ground", "node"),
-        Task("tappable", "yes_no", True, f"Is the {_ELEMENT} [clickable|tappable]?"),
+        Task("tappable", "yes_no", True, f"Is the {_ELEMENT} [clickable|tappable]?", 1),
+        Task("read", "lines"),
+        Task("parse", "elements"),
     )
 }
 
-DETECTION_TASKS, QUESTION_TASKS, COMMAND_TASKS = (
+DETECTION_TASKS, QUESTION_TASKS, COMMAND_TASKS, READING_TASKS, PARSING_TASKS = (
     tuple(name for name, task in TASKS.items() if task.kind.output == output)
-    for output in ("detections", "words", "node_logits")
+    for output in ("detections", "words", "node_logits", "lines", "roles")
 )
-# Every hierarchy trains detection; these tasks need annotations.
-LANGUAGE_TASKS = tuple(name for name in TASKS if name not in DETECTION_TASKS)
+PICTURE_TASKS = DETECTION_TASKS + READING_TASKS  # asked of the screenshot alone
+LANGUAGE_TASKS = tuple(name for name in TASKS if name in QUESTION_TASKS + COMMAND_TASKS)
+# The reader comes trained with the package; a run trains the rest.
+TRAINED_TASKS = tuple(name for name in TASKS if name not in READING_TASKS)
+# Their `score` is the chance of being right.
+SCORED_TASKS = tuple(name for name in LANGUAGE_TASKS if TASKS[name].answer != "yes_no")

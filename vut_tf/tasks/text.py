@@ -22,14 +22,22 @@ class Text(Kind):
         return {"answers": sentences(answers if isinstance(answers, list) else [answers])}
 
     def result(self, outputs: Tensors, question: Any, screen: Screen) -> Result:
-        return {"text": outputs["text"].decode(errors="replace")}
+        score = round(float(outputs["score"]), 6) if "score" in outputs else None  # not from 0.1
+        return {"text": outputs["text"].decode(errors="replace"), "score": score}
 
     def draw(self, picture: Image.Image, result: Result) -> str:
         return result["text"]
 
     def score(self, answered: Sequence[Answered]) -> dict[str, float]:
-        references = [a.annotation.answers for a in answered]
-        return scores.text_scores(references, [a.result["text"] for a in answered])
+        labelled = [a for a in answered if a.is_labelled]
+        references = [a.annotation.answers for a in labelled]
+        named = scores.shares_right(
+            {"icon names": (self.merit(a) for a in answered if not a.is_labelled)}
+        )
+        return scores.text_scores(references, [a.result["text"] for a in labelled]) | named
+
+    def merit(self, answered: Answered) -> float:
+        return scores.shared_meaning(answered.annotation.answers, answered.result["text"])
 
 
 def sentences(texts: Iterable[object]) -> tuple[str, ...]:

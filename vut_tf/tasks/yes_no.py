@@ -23,7 +23,7 @@ class YesNo(Kind):
     def merged(self, answers: tuple[str, ...]) -> tuple[str, ...] | None:
         return answers[:1] if len(set(answers)) == 1 else None
 
-    def served(self, task: str, text: Tensor, probability: Tensor) -> Tensors:
+    def served(self, task: str, text: Tensor, score: Tensor, probability: Tensor) -> Tensors:
         return {task: probability > 0.5, "probability": probability}
 
     def result(self, outputs: Tensors, question: Any, screen: Screen) -> Result:

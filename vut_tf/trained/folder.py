@@ -1,6 +1,6 @@
 """config.json, vocabulary.txt, weights.safetensors and the card: no path, and nothing that runs."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ import safetensors.numpy
 import tensorflow as tf
 
 from vut_tf import files
-from vut_tf.card import CARD_FILE, Card
+from vut_tf.card import BUNDLED, BUNDLED_FOLDER, CARD_FILE, Card
 from vut_tf.config import ModelConfig, parse
 from vut_tf.errors import InputError
 from vut_tf.inference.answerer import Answerer
@@ -25,6 +25,7 @@ from vut_tf.tensors import Tensors, node_arrays
 
 FILES = ("config.json", "vocabulary.txt", "weights.safetensors", CARD_FILE)
 RUN_SUBFOLDER, EXPORT_SUBFOLDER = "model", "assets.extra"
+_SMALL = 8192  # numbers; a weight up to this size stays exact, since some hold word pieces' ids
 
 
 class Loaded(NamedTuple):
@@ -44,7 +45,7 @@ class TrainedModel:
 
     @classmethod
     def load(cls, source: str) -> Self:
-        """From a model folder, a finished run, an export, or `hf://OWNER/NAME` on Hugging Face."""
+        """From a model folder, a finished run, an export, `hf://OWNER/NAME` or `bundled`."""
         config, vocabulary, weights, card = _paths(str(source))
         settings = parse(ModelConfig, read_json(config).get("model"), config)
         try:
@@ -64,6 +65,13 @@ class TrainedModel:
         files.write(weights, safetensors.numpy.save(self.weights))
         write_json(card, self.card)
 
+    def halved(self) -> Self:
+        """With its matrices in float16, at half the size and with all but the same answers."""
+        weights = {
+            n: x.astype(np.float16) if x.size > _SMALL else x for n, x in self.weights.items()
+        }
+        return replace(self, weights=weights)
+
     def network(self, precision: str = "float32") -> VutNetwork:
         network = VutNetwork(self.config, precision)
         if lacking := self.load_into(network).left_as_it_was:
@@ -75,7 +83,7 @@ class TrainedModel:
         own = {weight.path: weight for weight in network.weights}
         fit = {n for n in own if n in self.weights and self.weights[n].shape == own[n].shape}
         for name in fit:
-            own[name].assign(self.weights[name])
+            own[name].assign(self.weights[name].astype(np.float32))
         return Loaded(sorted(fit), sorted(own.keys() - fit), sorted(self.weights.keys() - fit))
 
     def tokenizer(self) -> Tokenizer:
@@ -83,7 +91,9 @@ class TrainedModel:
 
     def signatures(self) -> Signatures:
         """What an export serves, in this process."""
-        return Signatures(Answerer(self.network(), self.tokenizer()), self.card["tasks"])
+        return Signatures(
+            Answerer(self.network(), self.tokenizer(), self.card["calibration"]), self.card["tasks"]
+        )
 
     def inputs(self, screen: Screen) -> Tensors:
         """The network's `pictures` and `nodes` for one screen with a hierarchy."""
@@ -95,7 +105,7 @@ class TrainedModel:
 
 def newest_export(folder: str) -> str | None:
     """The highest whole version under `folder`, or `folder` if it is a version itself."""
-    if folder.startswith(pretrained.HUB):
+    if folder == BUNDLED or folder.startswith(pretrained.HUB):
         return None
     numbers = sorted(filter(str.isdecimal, files.names_in(folder)), key=int, reverse=True)
     versions = [*(files.join(folder, number) for number in numbers), folder]
@@ -105,6 +115,7 @@ def newest_export(folder: str) -> str | None:
 def _paths(source: str) -> list[str]:
     if source.startswith(pretrained.HUB):
         return [pretrained.fetch(source.removeprefix(pretrained.HUB), name) for name in FILES]
+    source = BUNDLED_FOLDER if source == BUNDLED else source
     export = newest_export(source)
     inside = files.join(export, EXPORT_SUBFOLDER) if export else files.join(source, RUN_SUBFOLDER)
     for folder in (source, inside):

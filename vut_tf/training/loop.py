@@ -19,8 +19,10 @@ from vut_tf.model.network import VutNetwork
 from vut_tf.outputs import check_writable
 from vut_tf.training import devices
 from vut_tf.training.checkpoints import Progress
+from vut_tf.training.looking import steps_to_look_at
 from vut_tf.training.monitor import Monitor
 from vut_tf.training.optimizer import AdamW
+from vut_tf.training.schedule import Schedule
 from vut_tf.training.start import initialize, plan_run
 from vut_tf.training.stepper import Stepper
 from vut_tf.training.validation import Validator
@@ -57,10 +59,11 @@ def train(
         run.checkpoints.restore(progress.step, model, optimizer)
     else:
         initialize(model, source, data, tokenizer)
-    stepper = Stepper(strategy, model, optimizer, preset, data, tokenizer, progress.step)
-    schedule, validate = stepper.schedule, Validator(run, data, tokenizer)
+    schedule = Schedule(preset)
+    looking_steps = steps_to_look_at(run, schedule, data)
+    validate, stepper = Validator(run, data, tokenizer), None
     validation_steps = schedule.validation_steps if data.shards("validation") else set()
-    pauses = sorted({*validation_steps, preset.steps})
+    pauses = sorted({*validation_steps, *looking_steps, preset.steps})
 
     devices.any_worker(strategy, False)  # every worker has read the folder before it changes
     with contextlib.ExitStack() as stack:
@@ -80,6 +83,14 @@ def train(
             stalled &= start > schedule.phase_starts[-1]
             if start == preset.steps or devices.any_worker(strategy, stalled):
                 break
+
+            if not stepper or start in looking_steps:
+                looked = [step for step in looking_steps if step <= start]
+                seen = run.seen_folder(looked[-1]) if looked else None
+                if seen and monitor:
+                    validate.look(model, seen)
+                devices.any_worker(strategy, False)  # the others wait for the chief's files
+                stepper = Stepper(strategy, model, optimizer, preset, data, tokenizer, start, seen)
 
             stop = min(
                 start + devices.steps_per_call(preset, strategy),

@@ -2,13 +2,14 @@
 
 import os
 import re
-from dataclasses import asdict, dataclass, replace
+import zlib
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from vut_tf import files
 from vut_tf.audit.looks import LOOKS_KINDS
-from vut_tf.card import CARD_FILE, Card
-from vut_tf.config import Preset, differences, parse
+from vut_tf.card import BUNDLED, CARD_FILE, Card
+from vut_tf.config import Preset, differences, flattened, parse
 from vut_tf.errors import InputError
 from vut_tf.inputs.prepared import PreparedData
 from vut_tf.inputs.text import Tokenizer, read_pieces, write_pieces
@@ -40,15 +41,20 @@ class Run:
     training_apps: list[str]  # by name and by package; inherited ones too
     inherited_tasks: list[str]
     init_from: str | None = None
+    # The calibration and the audit's thresholds of the model that it started from.
+    inherited_settings: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
     def exists(folder: str) -> bool:
         """A run counts from its first checkpoint: before that there is nothing to lose."""
-        return not folder.startswith(HUB) and Checkpoints(folder).newest() is not None
+        is_folder = folder != BUNDLED and not folder.startswith(HUB)
+        return is_folder and Checkpoints(folder).newest() is not None
 
     @staticmethod
     def check_output(folder: str) -> None:
         """Fails if a file that a run would write is somebody else's."""
+        if folder == BUNDLED:
+            raise InputError(f"{BUNDLED} is the name of the package's model: choose another output")
         path = files.join(folder, "run.json")
         check_replaceable(path, "train", _OUR_RUN.match)
         names = [] if Run.exists(folder) else [files.join(RUN_SUBFOLDER, name) for name in FILES]
@@ -79,6 +85,12 @@ class Run:
     def data_folder(self) -> str:
         place = self.data["folder"]
         return place if files.is_url(place) else files.join(self.folder, place)
+
+    def seen_folder(self, step: int) -> str:
+        """Named after the data and settings too, since a run that never saved may be replaced."""
+        changing = {k: v for k, v in flattened(self.preset).items() if k not in _FREE_TO_CHANGE}
+        recipe = repr((changing, self.data["fingerprint"], self.init_from)).encode()
+        return files.join(self.folder, f"seen/step-{step}-{zlib.crc32(recipe):08x}")
 
     def tasks_at(self, step: int) -> list[str]:
         trained = Schedule(self.preset).tasks_before(step) | set(self.inherited_tasks)
@@ -115,11 +127,14 @@ class Run:
             preset=preset.name,
             settings=asdict(preset),
             checkpoint_step=step,
-            data={name: self.data[name] for name in ("sources", "counts", "origins")},
+            data={k: v for k, v in self.data.items() if k not in ("folder", "fingerprint")},
             training_apps=self.training_apps,
             tasks=self.tasks_at(step),
             scores={"validation": scores},
-            audit_thresholds=dict.fromkeys(LOOKS_KINDS),
+            audit_thresholds=self.inherited_settings.get(
+                "audit_thresholds", dict.fromkeys(LOOKS_KINDS)
+            ),
+            calibration=self.inherited_settings.get("calibration", {}),
         )
         weights = {weight.path: weight.numpy() for weight in network.weights}
         return TrainedModel(preset.model, self.pieces, weights, card)

@@ -3,6 +3,7 @@
 import logging
 import os
 from dataclasses import replace
+from typing import Any
 
 from vut_tf import files
 from vut_tf.config import Preset, differences
@@ -19,6 +20,7 @@ from vut_tf.training.run import Run, open_model
 
 _log = logging.getLogger(__name__)
 _SCREENS_FOR_WORDS = 20_000
+_CHOSEN_ON_VALIDATION = ("calibration", "audit_thresholds")
 # These may differ from the model that a run starts from, since no shape depends on them.
 _SHAPELESS = ("canvases", "keep_aspect", "frozen_stages", "backbone_weights", "dropout",
               "attention_dropout", "memory_dropout", "drafts", "vocabulary")  # fmt: skip
@@ -44,6 +46,8 @@ def plan_run(
     pieces = source.pieces if source else _pieces(preset, data)
     preset, manifest = _with_pieces(preset, pieces), data.manifest
     apps, sources, tasks = manifest.names_in("train"), set(manifest.sources), []
+    settings: dict[str, Any] = {}
+    held_out = set() if manifest.is_app_disjoint else set(apps)
     if source:
         unfit = differences(source.config, preset.model, _SHAPELESS)
         if unfit and not partial:
@@ -51,19 +55,27 @@ def plan_run(
                 f"{init_from} is another model than this one: {'; '.join(unfit)}. "
                 "Use its preset, or give --partial to take only the weights that fit."
             )
+        inherited = set(source.card["data"].get("apps_with_held_out_screens", ()))
+        held_out -= set(source.card["training_apps"])
+        held_out |= inherited - apps if manifest.is_app_disjoint else inherited
         apps.update(source.card["training_apps"])
         sources.update(source.card["data"]["sources"])
         tasks = [] if unfit else source.card["tasks"]
+        if not unfit and source.card["calibration"]:
+            settings = {k: v for k, v in source.card.items() if k in _CHOSEN_ON_VALIDATION}
     if preset.validations:
-        data.check_unseen(apps, "validation")
+        data.check_unseen(apps if manifest.is_app_disjoint else (), "validation")
+        if source:
+            data.check_unseen_by(source.card, "validation")
     about = {
         "folder": _seen_from(folder, data.folder),
         "fingerprint": manifest.fingerprint,
         "sources": sorted(sources),
         "counts": manifest.counts,
+        **({"apps_with_held_out_screens": sorted(held_out)} if held_out else {}),
         "origins": {task: dict(counts) for task, counts in data.origins("train").items()},
     }
-    return Run(folder, preset, pieces, about, sorted(apps), tasks, init_from), source
+    return Run(folder, preset, pieces, about, sorted(apps), tasks, init_from, settings), source
 
 
 def initialize(
@@ -83,6 +95,8 @@ def initialize(
         pretrained.load_backbone(backbone, config.backbone_weights)
     if config.vocabulary and any(weight.path in fresh for weight in words.weights):
         pretrained.load_word_vectors(words, config.vocabulary)
+    if config.declines:
+        model.get_layer("pointer_head").judge.learn_ordinals(tokenizer.pieces)
     if config.answer_head == "improved":
         screens = data.screens("train", _SCREENS_FOR_WORDS)
         answers = [a for screen in screens for each in screen.annotations for a in each.answers]

@@ -26,6 +26,7 @@ class Stepper:
         data: PreparedData,
         tokenizer: Tokenizer,
         first_step: int = 0,
+        seen: str | None = None,
     ) -> None:
         self.columns = [*preset.tasks, "gradient_norm", "input_wait"]
         self.schedule = Schedule(preset)
@@ -41,6 +42,7 @@ class Stepper:
                     tokenizer,
                     *shape,
                     self.schedule.batches_before(first_step, i),
+                    seen=seen,
                 ),
             )
             for i, shape in enumerate(self.schedule.shapes)

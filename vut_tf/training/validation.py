@@ -1,14 +1,17 @@
 """Scores a model in training on the host's CPU, through the path that serving takes."""
 
 import itertools
-from functools import cached_property
+import logging
+from functools import cached_property, partial
 
 import numpy as np
 import tensorflow as tf
 
 from vut_tf import drawing
 from vut_tf.audit import choose_thresholds
+from vut_tf.card import Card
 from vut_tf.client import Vut
+from vut_tf.evaluation.calibration import calibrate
 from vut_tf.evaluation.evaluate import Scores, answers, evaluate
 from vut_tf.inference.answerer import Answerer
 from vut_tf.inference.signatures import Signatures
@@ -17,9 +20,31 @@ from vut_tf.inputs.text import Tokenizer
 from vut_tf.model.network import VutNetwork
 from vut_tf.tasks import MIN_SCORE, TASKS
 from vut_tf.trained import TrainedModel
+from vut_tf.training.looking import write_seen
 from vut_tf.training.run import Run
 
+_log = logging.getLogger(__name__)
 _SCREENS_DRAWN = 3
+_FEWEST_TO_CHOOSE_ANEW = 200  # validation screens; with fewer, a model keeps what it has
+
+
+def choose_settings(uncalibrated: Vut, card: Card, data: PreparedData) -> None:
+    """Writes into a model's card what its validation screens show: how far its scores can be
+    trusted, and the audit's thresholds. What they can't show stays as it was."""
+    counts, before = data.manifest.counts["validation"], card["calibration"]
+    if counts["screens"] < (_FEWEST_TO_CHOOSE_ANEW if before else 1):
+        _log.info("Too few validation screens to choose thresholds: the model keeps its own.")
+        return
+    screens = partial(data.screens, "validation", card["settings"]["validation_screens"])
+    fits, scores = calibrate(uncalibrated, screens, card["tasks"])
+    card["calibration"] = before | {
+        t: f for t, f in fits.items() if f["min_score"] or t not in before
+    }
+    card["scores"]["validation"] |= {
+        t: x for t, x in scores.items() if t in card["scores"]["validation"]
+    }
+    if "tappable" in card["tasks"] and counts["tappable"]:
+        card["audit_thresholds"] = choose_thresholds(uncalibrated, screens())
 
 
 class Validator:
@@ -32,8 +57,17 @@ class Validator:
         return VutNetwork(self._run.preset.model)
 
     @cached_property
+    def _answerer(self) -> Answerer:
+        return Answerer(self._copy, self._tokenizer)
+
+    @cached_property
     def _vut(self) -> Vut:
-        return Vut(Signatures(Answerer(self._copy, self._tokenizer), TASKS))
+        return Vut(Signatures(self._answerer, TASKS))
+
+    def look(self, trained: VutNetwork, folder: str) -> None:
+        with tf.device("CPU:0"):
+            self._copy.set_weights(trained.get_weights())
+            write_seen(self._answerer.observer, self._data, folder)
 
     def __call__(self, trained: VutNetwork, step: int) -> tuple[Scores, dict[str, np.ndarray]]:
         """The scores, and for each task a picture of a few answers."""
@@ -45,20 +79,19 @@ class Validator:
             return evaluate(self._vut, screens, tasks)[0], self._pictures(tasks)
 
     def final_model(self) -> TrainedModel:
-        """The chosen checkpoint's, with the audit's thresholds if the run validates."""
+        """The chosen checkpoint's, with its calibration and thresholds if the run validates."""
         preset = self._run.preset
         with tf.device("CPU:0"):
             model = self._run.model(self._copy)
-            if preset.validations and "tappable" in model.card["tasks"]:
-                screens = self._data.screens("validation", preset.validation_screens)
-                model.card["audit_thresholds"] = choose_thresholds(self._vut, screens)
+            if preset.validations:
+                choose_settings(self._vut, model.card, self._data)
         return model
 
     def _pictures(self, tasks: list[str]) -> dict[str, np.ndarray]:
         pictures = {}
         for task in tasks:
             screens = self._data.screens("validation", 8 * _SCREENS_DRAWN)
-            firsts = (next(answers(self._vut, screen, [task]), None) for screen in screens)
+            firsts = (next(answers(self._vut, [screen], [task]), None) for screen in screens)
             drawn = []
             for found in itertools.islice(filter(None, firsts), _SCREENS_DRAWN):
                 result, command = found.result, found.annotation.command

@@ -3,7 +3,8 @@
 from random import Random
 
 from vut_beam.rules.layout import Element, Layout
-from vut_beam.rules.wording import NOUNS, is_small_word, words
+from vut_beam.rules.wording import NOUNS
+from vut_tf.lexicon.words import is_small_word, words
 
 _MAX_QUOTED_WORDS = 5
 _MAX_QUOTED_CHARACTERS = 40
@@ -45,7 +46,7 @@ def by_text(layout: Layout, element: Element, rng: Random) -> str:
         return rng.choice((f"the {text} {noun}", f"the {noun} showing {text}", text))
     quoted = f"the {noun} {rng.choice(('that says', 'labelled', 'reading', 'called'))} {text}"
     word = f"the word {text}" if text.isalpha() and element.kind == "text" else text
-    return rng.choices((text, f"the {text} {noun}", quoted, word), weights=(9, 8, 2, 1))[0]
+    return rng.choices((text, f"the {text} {noun}", quoted, word), weights=(10, 7, 2, 1))[0]
 
 
 def by_some_words(layout: Layout, element: Element, rng: Random) -> str:

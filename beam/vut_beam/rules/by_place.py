@@ -6,7 +6,7 @@ from random import Random
 
 from vut_beam.rules.by_name import by_description, by_looks, by_text, is_short, landmark
 from vut_beam.rules.layout import Element, Layout
-from vut_beam.rules.wording import NOUNS, ORDINALS
+from vut_beam.rules.wording import ITEMS, NOUNS, ORDINALS
 
 _OPPOSITE = {"left": "right", "right": "left", "above": "below", "below": "above"}
 _RELATIONS = {
@@ -112,9 +112,51 @@ def by_order_in_list(layout: Layout, element: Element, rng: Random) -> str:
     if element not in layout.list_items:
         return ""
     ordinal = _ordinal(element, layout.list_items, 1, rng)
-    item = rng.choice(("item", "entry", "row", "option"))
-    wording = rng.choice((item, f"{item} in the list", f"{item} in the list", "list item"))
+    item = rng.choice(ITEMS)
+    wording = rng.choice((item, item, item, f"{item} in the list", "list item"))
     return ordinal and f"the {ordinal} {wording}"
+
+
+def by_order_in_tabs(layout: Layout, element: Element, rng: Random) -> str:
+    """Among the texts or buttons that can be tapped, side by side in the top or bottom third."""
+    if element.kind not in ("text", "button") or 0.3 < element.centre[1] < 0.85:
+        return ""
+    depth = element.node.depth
+    peers = [e for e in layout.of_kind[element.kind] if e.node.depth == depth and e.text]
+    row = [e for e in peers if element.in_line_with(e, 0)]
+    if element not in row or len(row) < 2 or sum(e.node.in_clickable for e in row) < len(row) - 1:
+        return ""
+    noun = rng.choice(("tab", "tab", "tab", "tab", "option", "category", "section"))
+    if element.centre[1] > 0.5 and (len(row) < 3 or element.kind == "button"):
+        noun = "button at the bottom"
+    elif element.centre[1] > 0.5:
+        noun = rng.choice(("tab", "bottom tab", "item in the navigation bar"))
+    ordinal = _ordinal(element, row, 0, rng)
+    return ordinal and f"the {ordinal} {noun}"
+
+
+def by_order_among_twins(layout: Layout, element: Element, rng: Random) -> str:
+    """Among those with the same words or icon, or in a grid of pictures; in reading order."""
+    name = element.text or element.description
+
+    def is_twin(other: Element) -> bool:
+        if element.icon or name:
+            return other.icon == element.icon if element.icon else name == other.text
+        return element.kind == "picture" and other.node.resource_id == element.node.resource_id
+
+    twins = [other for other in layout.of_kind[element.kind] if is_twin(other)]
+    if len(twins) < 2 or element not in twins or (name and not is_short(name)):
+        return ""
+    twins.sort(key=lambda twin: (round(twin.centre[1], 2), twin.centre[0]))
+    place = twins.index(element)
+    ordinals = [*ORDINALS[place : place + 1], *["last"] * (place == len(twins) - 1)]
+    if element.icon:
+        noun = rng.choice((*element.looks, f"{element.icon.name.partition(',')[0]} button"))
+    elif name:
+        noun = rng.choice((name, f"{name} {_noun(layout, element, rng)}"))
+    else:
+        noun = rng.choice((*NOUNS["picture"], "thumbnail", "picture in the grid"))
+    return f"the {rng.choice(ordinals)} {noun}" if ordinals else ""
 
 
 def _subject(layout: Layout, element: Element, rng: Random) -> str:

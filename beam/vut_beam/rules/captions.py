@@ -3,7 +3,7 @@
 import random
 import re
 
-from vut_beam.rules.wording import is_identifier, spoken, words
+from vut_tf.lexicon.words import is_identifier, spoken, words
 from vut_tf.screens import Annotation, Screen
 from vut_tf.screens.packages import is_system
 
@@ -20,7 +20,8 @@ def make_captions(screen: Screen, rng: random.Random) -> list[Annotation]:
     texts = {words(node.text) for node in screen.nodes}
     nodes: dict[str, int] = {}  # a caption that repeats down a list is taken once
     for index, node in enumerate(screen.nodes):
-        caption = words(spoken(node.description))
+        # The toolbar's own name for its arrow is not what people call it.
+        caption = words(spoken(node.description)).replace("navigate up", "go back")
         if (
             re.search("[a-z]{2}", caption)
             and len(caption.split()) <= _MAX_WORDS

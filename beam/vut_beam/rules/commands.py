@@ -1,16 +1,18 @@
-"""Grounding commands: a verb, and a phrase that exactly one node of the screen fits."""
+"""Grounding commands: words that exactly one node of the screen fits, or none."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator
 from random import Random
 
-from vut_beam.rules import by_name, by_place
+from vut_beam.rules import by_meaning, by_name, by_place
 from vut_beam.rules.layout import Element, Layout
-from vut_beam.rules.wording import VERBS
+from vut_beam.rules.wording import FRAME_WEIGHTS, FRAMES, VERBS
 from vut_tf.screens import Annotation, Screen
 
-MAX_COMMANDS = 16
-_MAX_PER_NODE = 2
+MAX_COMMANDS = 48
+_MAX_PER_NODE = 4
+_UNFITTING = 0.08  # of a screen's commands
 _MAX_TRIES = 48  # elements for each rule, so that time grows only in step with the nodes
 
 Rule = Callable[[Layout, Element, Random], str]
@@ -28,17 +30,27 @@ _TURNS: dict[Rule, int] = {
     by_place.by_both_neighbours: 1,
     by_place.by_region: 2,
     by_place.by_name_and_region: 1,
-    by_place.by_order_in_bar: 1,
-    by_place.by_order_on_screen: 1,
-    by_place.by_order_in_list: 1,
+    by_place.by_order_in_bar: 2,
+    by_place.by_order_on_screen: 2,
+    by_place.by_order_in_list: 2,
+    by_place.by_order_in_tabs: 2,
+    by_place.by_order_among_twins: 1,
 }
-_ROUNDS = 2
+# These give a whole command; the others give a phrase that needs a verb.
+_WORDED_TURNS: dict[Rule, int] = {
+    by_meaning.by_intent: 5,
+    by_meaning.by_other_words: 2,
+    by_meaning.by_own_words: 2,
+    by_meaning.by_label: 6,
+}
+_ROUNDS = 3
 
 
 def make_commands(screen: Screen, rng: Random) -> list[Annotation]:
     layout = Layout(screen)
-    rules = {rule: _commands(layout, rule, rng) for rule in _TURNS}
-    turns = [rules[rule] for rule, count in _TURNS.items() for _ in range(count)]
+    counts = _TURNS | _WORDED_TURNS
+    rules = {rule: _commands(layout, rule, rng) for rule in counts}
+    turns = [rules[rule] for rule, count in counts.items() for _ in range(count)]
     turns.append(_row_commands(layout, rng))
 
     targets: dict[str, int] = {}
@@ -50,12 +62,22 @@ def make_commands(screen: Screen, rng: Random) -> list[Annotation]:
             if len(targets) < MAX_COMMANDS and (command := next(fresh, None)):
                 targets[command[1]] = command[0]
                 uses[command[0]] += 1
-    return [Annotation("ground", "rule", node, command) for command, node in targets.items()]
+    unfitting = itertools.islice(
+        by_meaning.unfitting(layout, rng), round(_UNFITTING * len(targets))
+    )
+    targets = dict.fromkeys(unfitting, -1) | targets
+    return [
+        Annotation("ground", "rule", node, rng.choices(FRAMES, FRAME_WEIGHTS)[0].format(command))
+        for command, node in targets.items()
+    ]
 
 
 def _commands(layout: Layout, rule: Rule, rng: Random) -> Iterator[Command]:
-    for element in rng.sample(layout.elements, min(len(layout.elements), _MAX_TRIES)):
-        if phrase := rule(layout, element, rng):
+    elements = rng.sample(layout.elements, min(len(layout.elements), _MAX_TRIES))
+    for element in elements * (3 if rule in _WORDED_TURNS else 1):  # they have many wordings
+        if (phrase := rule(layout, element, rng)) and rule in _WORDED_TURNS:
+            yield element.index, phrase
+        elif phrase:
             is_link = element.kind == "text" and element.node.in_clickable
             verb = rng.choice(VERBS["link" if is_link else element.kind])
             yield element.index, f"{verb} {phrase}"

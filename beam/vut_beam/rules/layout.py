@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from vut_beam.rules import wording
+from vut_tf.lexicon import INTENT_OF_LABEL, Icon, Intent, icon_of
+from vut_tf.lexicon.words import id_words, is_identifier, spoken, words
 from vut_tf.screens import Node, Screen
 from vut_tf.screens.packages import is_system
 
@@ -23,6 +24,7 @@ _IMAGES = ("ImageView", "ImageButton")
 _MIN_SIDE = 0.012  # anything thinner is a divider
 _MAX_ICON = 0.22
 _MAX_GAP = 0.25  # between an element and the one above it
+_MAX_GROUP = 0.4  # the height of a row that holds a control and its label
 
 # Direction -> the axis (0 is across) and which way along it.
 DIRECTIONS = {"left": (0, -1), "right": (0, 1), "above": (1, -1), "below": (1, 1)}
@@ -37,7 +39,16 @@ class Element:
     text: str  # these two as spoken
     description: str
     id_words: str
-    looks: tuple[str, ...]
+    icon: Icon | None
+
+    @property
+    def looks(self) -> tuple[str, ...]:
+        return self.icon.looks if self.icon else ()
+
+    @cached_property
+    def intent(self) -> Intent | None:
+        names = [self.text, self.description, *(self.icon.name.split(", ") if self.icon else ())]
+        return next(filter(None, (INTENT_OF_LABEL.get(words(name)) for name in names)), None)
 
     def in_line_with(self, other: "Element", axis: int) -> bool:
         """Whether the two share a row (axis 0) or a column (axis 1)."""
@@ -56,7 +67,7 @@ class Layout:
         for index, node in enumerate(screen.nodes):
             if node.covered:
                 continue
-            for name in {wording.words(node.text), wording.words(node.description)} - {""}:
+            for name in {words(node.shown_text), words(node.description)} - {""}:
                 self._bearers[name].append(node)
             if not is_system(node.package) and (kind := self._kind(node)):
                 self.elements.append(self._element(index, node, kind))
@@ -92,17 +103,35 @@ class Layout:
 
     def alone_says(self, element: Element, phrase: str) -> bool:
         """Whether this is the element's whole text or description, and no other's."""
-        return all(holds(node, element.node) for node in self._bearers[wording.words(phrase)])
+        return all(holds(node, element.node) for node in self._bearers[words(phrase)])
 
     def alone_mentions(self, element: Element, phrase: str) -> bool:
         """Whether no other element has these words anywhere in its text or description."""
-        part = f" {wording.words(phrase)} "
+        part = f" {words(phrase)} "
         return all(
             holds(node, element.node)
             for name, nodes in self._bearers.items()
             if part in f" {name} "
             for node in nodes
         )
+
+    def mentions(self, phrase: str) -> bool:
+        part = f" {phrase} "
+        return any(part in f" {name} " for name, nodes in self._bearers.items() if nodes)
+
+    def label_of(self, control: Element) -> Element | None:
+        """The first text in the smallest group around a control that has one; else the text
+        before it. A group with a second control of its kind is not the control's own."""
+        nodes, like = self.screen.nodes, self.of_kind[control.kind]
+        for group in (n for n in reversed(nodes[: control.index]) if holds(n, control.node)):
+            rivals = [e for e in like if holds(group, e.node) and e.icon == control.icon]
+            if len(rivals) > 1 or group.box[3] - group.box[1] > _MAX_GROUP * self.unit:
+                break
+            if label := next((e for e in self.of_kind["text"] if holds(group, e.node)), None):
+                return label
+        sides = {"field": ("left", "above"), "dropdown": ("left", "above"), "icon": ()}
+        beside = (self.neighbour(control, side) for side in sides.get(control.kind, ("left",)))
+        return next((e for e in beside if e and e.kind == "text"), None)
 
     def towards(self, start: Element, direction: str) -> list[tuple[float, Element]]:
         """The elements in line with `start` on one side of it, with their gaps, nearest first."""
@@ -133,7 +162,7 @@ class Layout:
             return _KIND_OF_TYPE[node.type]
         if not node.is_leaf:
             return ""
-        if wording.words(node.text) and node.type not in _IMAGES:
+        if words(node.text) and node.type not in _IMAGES:
             return "button" if node.type == "Button" else "text"
         if long <= _MAX_ICON and long < 2.5 * short:
             drawn = node.type in _IMAGES or node.clickable or node.description or node.text
@@ -147,14 +176,14 @@ class Layout:
     def _element(self, index: int, node: Node, kind: str) -> Element:
         left, top, right, bottom = node.box
         centre = ((left + right) / 2 / self.screen.width, (top + bottom) / 2 / self.screen.height)
-        text, described = wording.spoken(node.text), wording.spoken(node.description)
-        id_words = wording.id_words(node.resource_id)
-        looks = wording.looks_of(wording.words(described), id_words) if kind == "icon" else ()
-        if wording.is_identifier(node.description):
+        text, described = spoken(node.shown_text), spoken(node.description)
+        named = id_words(node.resource_id)
+        icon = icon_of(words(described), named) if kind == "icon" else None
+        if is_identifier(node.description):
             described = ""
         if kind == "text" and not node.text:  # Flutter, Compose and web pages put it there
             text, described = described, ""
-        return Element(index, node, kind, centre, text, described, id_words, looks)
+        return Element(index, node, kind, centre, text, described, named, icon)
 
 
 def holds(outer: Node, inner: Node) -> bool:

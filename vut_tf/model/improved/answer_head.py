@@ -6,9 +6,9 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from vut_tf import geometry
 from vut_tf.config import ModelConfig
 from vut_tf.inputs.text import END, PAD, UNKNOWN
-from vut_tf.model import geometry
 from vut_tf.model.dropout import Dropout
 from vut_tf.model.focus import marked_nodes
 from vut_tf.model.improved.pointer_head import PointerHead
@@ -55,12 +55,14 @@ class TextHead(Layer):
         self.drop = Dropout(config.dropout)
 
     def make_sayable(self, counts: Counter[int]) -> None:
-        """Lists the common pieces, commonest first: these, and then those that were common before.
-        A piece that stays keeps what was learned about it."""
+        """Lists the common pieces, commonest first. A trained head keeps its own and what it has
+        learned about them, but for its rarest, which make room for new ones."""
         learned = dict(zip(self.common.numpy().astype(int), self.prior.numpy(), strict=True))
         learned.pop(PAD, None)
-        counted = {piece: 0.5 * np.log(count) for piece, count in counts.most_common()}
-        priors = list((counted | learned).items())[: self.config.common_words]
+        room = self.config.common_words
+        new = [(p, 0.5 * np.log(count)) for p, count in counts.most_common() if p not in learned]
+        kept = list(learned.items())[: max(room - len(new), room // 2)]
+        priors = (kept + new)[:room]
         common, prior = np.zeros(self.common.shape), self.prior.numpy()
         common[: len(priors)], prior[: len(priors)] = zip(*priors, strict=True)
         self.common.assign(common)
@@ -120,10 +122,13 @@ class TextHead(Layer):
             + copy_gate
             + _COPY
         )
+        # A target that is hidden from the other nodes still has words for its own question.
+        by_node = masked(by_node, ops.maximum(marked, float32(nodes.mask)[:, None])[:, :, None])
         anywhere, on_target = ops.split(float32(self.places(states)), 2, axis=-1)
+        ones = ops.ones_like(by_node)
         # A product adds [.., N] to [.., slots] far faster than broadcasting does.
         by_place = ops.matmul(
-            ops.stack([by_node, ops.ones_like(by_node), 0 * by_node + marked[:, :, None]], -1),
+            ops.stack([by_node, ones, ones * marked[:, :, None]], -1),
             ops.stack([ops.ones_like(anywhere), anywhere, _NEAR_TARGET + on_target], -2),
         )
         by_place = at_places(ops.reshape(by_place, (screens, questions, steps, count * slots)))
@@ -136,5 +141,5 @@ class TextHead(Layer):
 
 def _copyable(nodes: Nodes) -> Tensor:
     """[S, N * slots]"""
-    known = (nodes.text != PAD) & (nodes.text != UNKNOWN) & nodes.mask[..., None, None]
+    known = (nodes.text != PAD) & (nodes.text != UNKNOWN)
     return ops.reshape(known, (ops.shape(known)[0], -1))

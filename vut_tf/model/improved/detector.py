@@ -7,8 +7,8 @@ as a peak of a heat map, with a type, a score and a box, and the encoder only ad
 import keras
 from keras import ops
 
+from vut_tf import geometry
 from vut_tf.config import ModelConfig
-from vut_tf.model import geometry
 from vut_tf.model.encoder import Encoder
 from vut_tf.model.layer import Layer, dense, embedding, float32, layer_norm, masked
 from vut_tf.model.positions import FourierPositions

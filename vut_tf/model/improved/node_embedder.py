@@ -2,10 +2,11 @@
 
 from keras import ops
 
+from vut_tf import geometry
 from vut_tf.config import ModelConfig
 from vut_tf.inputs.text import PAD
-from vut_tf.model import geometry
 from vut_tf.model.dropout import Dropout
+from vut_tf.model.improved.series import PLACES, SERIES, places_in_series
 from vut_tf.model.layer import Layer, dense, embedding, float32, layer_norm
 from vut_tf.model.positions import NodePositions
 from vut_tf.model.word_vectors import WordVectors
@@ -56,7 +57,11 @@ class NodeEmbedder(Layer):
         pixels = self.pixels(self.drop(self.pixel_norm(ops.concatenate(pixels, -1))))
 
         position = self.positions(boxes, nodes.tree)
-        layout = self.layout(_layout(nodes, lengths, inside, others))
+        layout = _layout(nodes, lengths, inside, others)
+        if self.config.edition > 1:
+            places = ops.reshape(places_in_series(nodes), (screens, count, SERIES * PLACES))
+            layout = ops.concatenate([layout, places, 4 * nodes.doubt], -1)
+        layout = self.layout(layout)
         flags = self.type(nodes.type) + self.clickable(nodes.clickable)
         content = self.norm(flags + 0.5 * text + inner_text + pixels + layout)
         return Tokens(content, position, nodes.mask)

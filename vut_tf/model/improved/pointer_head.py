@@ -2,18 +2,21 @@
 
 from keras import ops
 
+from vut_tf import geometry
 from vut_tf.config import ModelConfig
 from vut_tf.inputs.text import END, PAD, UNKNOWN
-from vut_tf.model import geometry
+from vut_tf.model.improved.judge import Judge
+from vut_tf.model.improved.meaning import SIMILARITIES, Meaning
 from vut_tf.model.layer import Layer, dense, float32, masked, node_scores
-from vut_tf.model.paper.answer_head import last_state
+from vut_tf.model.paper.answer_head import last_state, never_nothing
 from vut_tf.model.word_vectors import WordVectors
 from vut_tf.screens import SAME_BOX_IOU
 from vut_tf.tensors import Encoded, Nodes, Tensor
 
 _MATCHES = 6  # the same word, and a similar one, in each of the three fields
 _RELATIONS = 9
-_SAME_WORD, _UNRELATED = 0.7, 0.25  # cosines of word vectors
+# Cosines of word vectors. A sentence encoder's, by edition 2, put "2" and "3" close together.
+_SAME_WORD, _UNRELATED = {1: 0.7, 2: 0.95}, 0.25
 _TOUCHING = 0.01  # of the picture: neighbours may overlap by this much
 # How fast a relation fades with the gap. Rows are wide and low, so gaps across matter less.
 _BESIDE, _STACKED, _NEAR = 3, 25, (8, 15)
@@ -30,28 +33,50 @@ class PointerHead(Layer):
         self.word_weights = dense(2 * _MATCHES, "word_weights", stddev=0.02)
         self.cover_weights = dense(2 * 3, "cover_weights", stddev=0.02)
         self.relation_weights = dense(_RELATIONS, "relation_weights", stddev=0.02)
+        if config.declines:
+            self.meaning, self.judge = Meaning(config, words), Judge(config)
+            self.meaning_weights = dense(2 * SIMILARITIES, "meaning_weights", stddev=0.02)
 
     def call(self, states: Tensor, commands: Tensor, encoded: Encoded, nodes: Nodes) -> Tensor:
         screens, asked, length, width = ops.shape(states)
         count = ops.shape(nodes.mask)[1]
         last = last_state(states, commands)  # [S, G, 1, D]
         queries = ops.reshape(self.queries(last), (screens, asked, 2, width))
-        scores = float32(node_scores(queries, encoded.nodes)) * width**-0.5  # [S, G, 2, N]
+        by_state = float32(node_scores(queries, encoded.nodes)) * width**-0.5  # [S, G, 2, N]
 
         matches, covered = self._matches(commands, nodes.text)
-        in_context = ops.concatenate([states, ops.zeros_like(states) + last], -1)
-        weights = 0.5 + float32(self.word_weights(self.hidden(in_context)))
+        hidden = self.hidden(ops.concatenate([states, ops.zeros_like(states) + last], -1))
+        weights = 0.5 + float32(self.word_weights(hidden))
         weights = ops.reshape(weights, (screens, asked, length * _MATCHES, 2))
-        scores += ops.matmul(ops.swapaxes(weights, 2, 3), matches)
+        by_words = ops.matmul(ops.swapaxes(weights, 2, 3), matches)
         weights = ops.reshape(1 + float32(self.cover_weights(last)), (screens, asked, 2, 3))
-        scores += ops.matmul(weights, covered)
+        by_words += ops.matmul(weights, covered)
+        if self.config.declines:
+            similar, importance = self.meaning(hidden, commands, nodes.text)
+            weights = 2 + 3 * float32(self.meaning_weights(last))
+            by_words += ops.matmul(ops.reshape(weights, (screens, asked, 2, -1)), similar)
+        scores = by_state + by_words
 
-        mask = nodes.mask[:, None]
+        mask, relations = nodes.mask[:, None], _relations(nodes.box)
         landmark = ops.softmax(masked(scores[:, :, 1], mask))  # [S, G, N]
-        related = ops.matmul(landmark, _relations(nodes.box))
-        related = ops.reshape(related, (screens, asked, _RELATIONS, count))
+        related = ops.reshape(ops.matmul(landmark, relations), (screens, asked, _RELATIONS, count))
         weights = 3 * float32(self.relation_weights(last))
-        return masked(scores[:, :, 0] + ops.matmul(weights, related)[:, :, 0], mask)
+        logits = scores[:, :, 0] + ops.matmul(weights, related)[:, :, 0]
+        if not self.config.declines:
+            return never_nothing(masked(logits, mask))
+
+        # The share of the command that each field answers for.
+        matches = ops.reshape(matches, (screens, asked, length, _MATCHES * count))
+        explained = ops.reshape(
+            ops.matmul(importance[:, :, None], matches), (screens, asked, _MATCHES, count)
+        )
+        worded = ops.concatenate([by_words / 4, 2 * similar, 2 * explained, covered], 2)
+        real = self.cast(commands != PAD)[:, :, None]
+        gist = ops.matmul(real / ops.sqrt(ops.sum(real, -1, keepdims=True)), states)
+        more, nothing = self.judge(
+            commands, last, gist, encoded.nodes, nodes, worded, related, relations
+        )
+        return ops.concatenate([masked(logits + more, mask), nothing], -1)
 
     def _matches(self, commands: Tensor, text: Tensor) -> tuple[Tensor, Tensor]:
         """How well each command piece matches each field [S, G, L * 6, N], and the share of each
@@ -69,9 +94,9 @@ class PointerHead(Layer):
             vectors(ops.reshape(pieces, (screens, -1))),
         )
         cosines = ops.reshape(float32(cosines), (screens * asked, length, slots, fields * count))
-        best = ops.max(cosines, axis=2)
-        matches = ops.stack([float32(best > _SAME_WORD), 2 * ops.relu(best - _UNRELATED)], axis=2)
-        found = ops.sum(float32(ops.max(cosines, axis=1) > _SAME_WORD), axis=1)
+        best, same = ops.max(cosines, axis=2), _SAME_WORD[self.config.edition]
+        matches = ops.stack([float32(best > same), 2 * ops.relu(best - _UNRELATED)], axis=2)
+        found = ops.sum(float32(ops.max(cosines, axis=1) > same), axis=1)
         pieces_in_field = ops.maximum(ops.sum(float32(pieces != PAD), axis=1), 1)[:, None]
         return (
             ops.reshape(matches, (screens, asked, length * _MATCHES, count)),

@@ -5,6 +5,7 @@ from keras import ops
 from vut_tf.config import ModelConfig
 from vut_tf.inputs.text import END
 from vut_tf.model.layer import (
+    NEVER,
     Layer,
     dense,
     embedding,
@@ -49,7 +50,7 @@ class TextHead(Layer):
 
 
 class PointerHead(Layer):
-    """Logits [S, G, N] over nodes, for commands [S, G, L] and their states."""
+    """Logits [S, G, N + 1] over nodes, for commands [S, G, L] and their states."""
 
     def __init__(self, config: ModelConfig, words: WordVectors) -> None:
         super().__init__(config, "pointer_head")
@@ -57,7 +58,11 @@ class PointerHead(Layer):
 
     def call(self, states: Tensor, commands: Tensor, encoded: Encoded, nodes: Nodes) -> Tensor:
         scores = node_scores(self.project(last_state(states, commands)), encoded.nodes)
-        return masked(scores[:, :, 0], nodes.mask[:, None])
+        return never_nothing(masked(scores[:, :, 0], nodes.mask[:, None]))
+
+
+def never_nothing(logits: Tensor) -> Tensor:
+    return ops.pad(logits, ((0, 0), (0, 0), (0, 1)), constant_values=NEVER)
 
 
 def last_state(states: Tensor, commands: Tensor) -> Tensor:

@@ -2,8 +2,8 @@
 
 from keras import ops
 
+from vut_tf import geometry
 from vut_tf.config import ModelConfig
-from vut_tf.model import geometry
 from vut_tf.model.encoder import Encoder
 from vut_tf.model.layer import Layer, dense, float32
 from vut_tf.screens import TYPES

@@ -1,8 +1,7 @@
-"""Boxes and feature-map cells. A box is [left, top, right, bottom] in fractions of the picture."""
+"""Boxes and feature-map cells, as tensors. A box is [left, top, right, bottom]."""
 
 from keras import ops
 
-from vut_tf.model.layer import float32
 from vut_tf.tensors import Tensor
 
 EPSILON = 1e-7
@@ -52,19 +51,24 @@ def generalized_iou(a: Tensor, b: Tensor) -> Tensor:
 
 
 def contains(outer: Tensor, inner: Tensor) -> Tensor:
-    return float32(intersection(outer, inner) > 0.9 * area(inner))
+    return _float32(intersection(outer, inner) > 0.9 * area(inner))
+
+
+def holds_centre(outer: Tensor, inner: Tensor) -> Tensor:
+    point = center(inner)
+    return ops.all((outer[..., :2] <= point) & (point < outer[..., 2:]), -1)
 
 
 def grid(feature_map: Tensor, extent: Tensor) -> Tensor:
     """[S, 2]: how many cells, across and down, the picture covers; `extent` is in canvases."""
     _, height, width, _ = ops.shape(feature_map)
-    return extent * float32(ops.stack([width, height]))
+    return extent * _float32(ops.stack([width, height]))
 
 
 def cell_boxes(feature_map: Tensor, extent: Tensor) -> Tensor:
     """[S, H * W, 4]: each cell's box. Cells of the padding lie past 1."""
     _, height, width, _ = ops.shape(feature_map)
-    x, y = ops.meshgrid(float32(ops.arange(width)), float32(ops.arange(height)))
+    x, y = ops.meshgrid(_float32(ops.arange(width)), _float32(ops.arange(height)))
     corners = ops.reshape(ops.stack([x, y, x + 1, y + 1], -1), (1, -1, 4))
     return corners / ops.tile(grid(feature_map, extent), (1, 2))[:, None]
 
@@ -83,12 +87,12 @@ def pool_boxes(feature_map: Tensor, extent: Tensor, boxes: Tensor, bins: int) ->
     cells = grid(feature_map, extent)[:, None]
     centers = center(boxes) * cells
     bin_sizes = size(boxes) * cells / bins
-    offsets = float32(ops.arange(bins)) - (bins - 1) / 2
+    offsets = _float32(ops.arange(bins)) - (bins - 1) / 2
 
     def weights(axis: int, length: Tensor) -> Tensor:  # [S, N, bins, length]
         middle = (centers[..., axis, None] + offsets * bin_sizes[..., axis, None])[..., None]
         reach = ops.maximum(bin_sizes[..., axis], 1.0)[..., None, None]
-        distance = ops.abs(float32(ops.arange(length)) + 0.5 - middle)
+        distance = ops.abs(_float32(ops.arange(length)) + 0.5 - middle)
         return ops.cast(ops.clip((reach + 1) / 2 - distance, 0, 1) / reach, feature_map.dtype)
 
     rows = ops.matmul(
@@ -98,3 +102,7 @@ def pool_boxes(feature_map: Tensor, extent: Tensor, boxes: Tensor, bins: int) ->
     rows = ops.reshape(rows, (screens * count, bins, width, channels))
     pooled = ops.matmul(ops.reshape(weights(0, width), (screens * count, 1, bins, width)), rows)
     return ops.reshape(pooled, (screens, count, bins * bins * channels))
+
+
+def _float32(x: Tensor) -> Tensor:
+    return ops.cast(x, "float32")
