@@ -1,8 +1,10 @@
-"""What a Flex template launch runs: `vut prepare`, with the launch's parameters as its flags."""
+"""What a Flex template launch runs: the image's command, with the launch's parameters as flags."""
 
+import os
 import sys
 
 from vut_pipelines.cli import main
 
 if __name__ == "__main__":
-    sys.exit(main(["prepare", "--sdk_location=container", *sys.argv[1:]]))
+    command = os.environ.get("VUT_COMMAND", "prepare")
+    sys.exit(main([command, "--sdk_location=container", *sys.argv[1:]]))

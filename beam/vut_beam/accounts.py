@@ -60,6 +60,7 @@ def build_manifest(
         releases=plan.releases,
         packages={s: sorted({home.package for home in homes if home.split == s}) for s in SPLITS},
         screenless={app: plan.split_of(app) for app in sorted(screenless)},
+        is_app_disjoint=not plan.holds_out_screens,
     )
 
 
@@ -70,7 +71,7 @@ def find_fault(
     releases: Mapping[str, str],
 ) -> str:
     """Why this output must not be published, if it must not."""
-    for one, other in itertools.combinations(SPLITS, 2):
+    for one, other in itertools.combinations(SPLITS if manifest.is_app_disjoint else (), 2):
         if leaked := set(manifest.apps[one]) & set(manifest.apps[other]):
             return f"the app {min(leaked)} is in both {one} and {other}"
     for kind, rows in manifest.rows.items():
@@ -92,7 +93,7 @@ def find_fault(
         if not any(_is_within(file, path) for file in used):
             lost = [rejection for rejection in rejections if _is_within(rejection.file, path)]
             return f"--{name} gave no label: of its {len(lost):,} rows, {_commonest(lost)}"
-    return find_leak(_sightings(staged))
+    return find_leak(_sightings(staged)) if manifest.is_app_disjoint else ""
 
 
 def _sightings(staged: Sequence[StagedShard]) -> Counter[Sighting]:
@@ -137,9 +138,13 @@ def summarize(manifest: Manifest) -> str:
     if manifest.screenless and "rico" not in manifest.sources:
         apps = list(manifest.screenless)
         lines += ["", f"{len(apps):,} app(s) of splits.csv have no screen: {', '.join(apps[:5])}"]
+    if not manifest.is_app_disjoint:
+        lines += ["", "Screens are held out, not apps: scores on them are not app-disjoint."]
     if empty := [split for split in SPLITS if not manifest.counts[split]["screens"]]:
         advice = "To choose where apps go, put a splits.csv in the screens folder."
-        lines += ["", f"No app fell in {' or '.join(empty)}. {advice}"]
+        advice += " With one app, give --hold_out=screens."
+        what, advice = ("app", advice) if manifest.is_app_disjoint else ("screen", "Add more.")
+        lines += ["", f"No {what} fell in {' or '.join(empty)}. {advice}"]
     return "\n".join(lines)
 
 

@@ -72,7 +72,7 @@ def assemble(
         return
 
     app = capture.app or plan.rico_app(capture.name)
-    split = plan.split_of(app)
+    split = plan.split_of_screen(app, capture.name)
     screen = Screen(
         b"", picture.width, picture.height, hierarchy.nodes, f"{app}/{capture.name}", app
     )

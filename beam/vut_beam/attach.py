@@ -27,13 +27,20 @@ def attach(
         try:
             if label.split and label.split != split:
                 raise HeldOut(f"released in {label.split}, and {screen.app} is in {split}")
-            subject = replace(label.annotation, origin="human", answers=())
+            if label.is_guess and split != "train":
+                raise Rejected("the model's own answers are no truth to score it on")
+            subject = replace(label.annotation, origin="human", answers=(), kind="")
             about[_placed(subject, label.target, screen, hierarchy)].append(label)
         except Rejected as error:
             rejected.append(label.place.reject(error))
 
     annotations, kept = [], []
-    for subject, rows in about.items():
+    for subject, found in about.items():
+        rows = [row for row in found if not row.is_guess] or found
+        spare = Rejected("a label says this already")
+        rejected += [
+            row.place.reject(spare) for row in found if row.is_guess and not rows[0].is_guess
+        ]
         every = tuple(answer for row in rows for answer in row.annotation.answers)
         if (answers := TASKS[subject.task].kind.merged(every)) is None:
             lines = ", ".join(str(row.place.line) for row in rows[:10])
@@ -41,7 +48,8 @@ def attach(
             rejected += [row.place.reject(cause) for row in rows]
             continue
         origin = min((row.annotation.origin for row in rows), key=_DOUBTFUL_FIRST.index)
-        annotations.append(replace(subject, answers=answers, origin=origin))
+        kind = max(row.annotation.kind for row in rows)
+        annotations.append(replace(subject, answers=answers, origin=origin, kind=kind))
         kept += [row.place for row in rows]
     return annotations, kept, rejected
 
@@ -62,8 +70,6 @@ def _placed(
         value = [round(fraction * side, 1) for fraction, side in zip(value, sides, strict=True)]
     box = clip(screen, value)
     if not screen.nodes:
-        if not TASKS[annotation.task].targeted:
-            raise Rejected("its screen has no hierarchy", "a command needs nodes to choose among")
         return replace(annotation, box=box)
     node = best_node(screen, box)
     if (overlap := iou(screen.nodes[node].box, box)) < _MIN_IOU[target.by]:

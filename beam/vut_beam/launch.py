@@ -1,4 +1,4 @@
-"""Starts the pipeline on a runner, and reports its failure in a user's words."""
+"""Starts a pipeline on a runner, and reports its failure in a user's words."""
 
 import argparse
 import difflib
@@ -7,8 +7,9 @@ import os
 import re
 import tempfile
 import traceback
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import (
@@ -20,6 +21,8 @@ from apache_beam.options.pipeline_options import (
 from apache_beam.runners.runner import PipelineResult
 
 from vut_beam import files
+from vut_beam.annotate import Job
+from vut_beam.annotate import build as build_annotate
 from vut_beam.local import IDLE_WARNINGS, local_runner
 from vut_beam.output import Output
 from vut_beam.pipeline import build
@@ -48,13 +51,40 @@ def check_flags(beam_flags: Sequence[str], ours: Collection[str]) -> None:
 
 def prepare(sources: Sources, output: Output, beam_flags: Sequence[str]) -> PipelineResult | None:
     """Runs the job to its end. A dry run or a template launch only builds it, and gives None."""
+    job = _Launch(
+        folder=output.folder,
+        check=lambda: output.check(sources.check()),
+        build=lambda pipeline, scratch: build(pipeline, sources, output, scratch),
+        clean_up=output.clear_staging,
+    )
+    return _run(job, sources, beam_flags)
+
+
+def annotate(job: Job, beam_flags: Sequence[str]) -> PipelineResult | None:
+    """As `prepare`. On one machine it has one worker, since the model uses every core."""
+    launch = _Launch(
+        job.output, job.check, lambda pipeline, scratch: build_annotate(pipeline, job, scratch)
+    )
+    return _run(launch, job.sources, beam_flags, local_workers=1)
+
+
+class _Launch(NamedTuple):
+    folder: str
+    check: Callable[[], object]
+    build: Callable[[beam.Pipeline, str], None]
+    clean_up: Callable[[], None] = lambda: None  # after a fault in the input
+
+
+def _run(
+    job: _Launch, sources: Sources, beam_flags: Sequence[str], local_workers: int = 0
+) -> PipelineResult | None:
     inputs = [os.path.realpath(path) for path in (sources.screens, sources.rico) if path]
-    if os.path.realpath(output.folder) in inputs:
+    if os.path.realpath(job.folder) in inputs:
         raise InputError("--output must not be the input folder itself")
     options = PipelineOptions(list(beam_flags))
     runner = options.view_as(StandardOptions).runner
     if is_local := not runner:
-        runner, options = local_runner(sources, list(beam_flags))
+        runner, options = local_runner(sources, list(beam_flags), local_workers)
     try:
         pipeline = beam.Pipeline(runner, options)
     except ValueError as error:
@@ -71,20 +101,19 @@ def prepare(sources: Sources, output: Output, beam_flags: Sequence[str]) -> Pipe
         raise InputError("--template_location needs --runner=DataflowRunner")
     dry_run = options.view_as(TestOptions).dry_run
     only_builds = dry_run or cloud.template_location
-    plan = sources.check()
-    if not (only_builds and is_url(output.folder)):
-        check_writable(output.folder, files)
-    output.check(plan)
+    if not (only_builds and is_url(job.folder)):
+        check_writable(job.folder, files)
+    job.check()
 
     with ExitStack() as stack:
         scratch = ""
-        if is_local and is_url(output.folder):  # this runner would hold a shuffled tar in memory
+        if is_local and is_url(job.folder):  # this runner would hold a shuffled tar in memory
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="vut-"))
-        build(pipeline, sources, output, scratch)
+        job.build(pipeline, scratch)
         if dry_run and not on_dataflow:
             pipeline.to_runner_api()  # other runners ignore the flag, and would run the job
             return None
-        stack.enter_context(_plain_failures(output))
+        stack.enter_context(_plain_failures(job.clean_up))
         result = pipeline.run()
         if only_builds:
             return None
@@ -94,7 +123,7 @@ def prepare(sources: Sources, output: Output, beam_flags: Sequence[str]) -> Pipe
 
 
 @contextmanager
-def _plain_failures(output: Output) -> Iterator[None]:
+def _plain_failures(clean_up: Callable[[], None]) -> Iterator[None]:
     """A worker's InputError arrives inside the runner's traceback, and in its log as well."""
 
     def is_news(record: logging.LogRecord) -> bool:
@@ -109,7 +138,7 @@ def _plain_failures(output: Output) -> Iterator[None]:
     except Exception as error:
         causes = _INPUT_ERROR.findall("".join(traceback.format_exception(error)))
         if causes:
-            output.clear_staging()
+            clean_up()
             raise InputError(causes[-1]) from None
         raise
     finally:

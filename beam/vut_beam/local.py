@@ -22,10 +22,13 @@ _SMALL_FOLDER_FILES = 4000
 _SMALL_ARCHIVE_BYTES = 200 * 2**20
 
 
-def local_runner(sources: Sources, flags: list[str]) -> tuple[FnApiRunner, PipelineOptions]:
+def local_runner(
+    sources: Sources, flags: list[str], workers: int = 0
+) -> tuple[FnApiRunner, PipelineOptions]:
     """In place of Beam's default, DirectRunner, which tries to download a Prism binary."""
-    is_large = any(_is_large(path) for path in (sources.screens, sources.rico) if path)
-    workers = min(os.cpu_count() or 1, _MAX_WORKERS) if is_large else 1
+    if not workers:
+        is_large = any(_is_large(path) for path in (sources.screens, sources.rico) if path)
+        workers = min(os.cpu_count() or 1, _MAX_WORKERS) if is_large else 1
     # Of two flags the later wins, so the user's come last.
     options = PipelineOptions([f"--direct_num_workers={workers}", *flags])
     if options.view_as(DirectOptions).direct_num_workers == 1:

@@ -102,11 +102,15 @@ class Output:
         files.write(self.path(_JOURNAL), "\n".join(sorted(names)) + "\n")
 
     def _write_rejections(self, name: str, rejections: Iterable[Rejection]) -> None:
-        # Screens first, and last the rows that only lack their screen.
-        ordered = sorted(rejections, key=lambda r: (r.outcome == "absent", r.line > 0, r))
-        rows = (
-            dict(file=r.file, line=r.line or None, kind=r.kind, reason=r.reason, detail=r.detail)
-            for r in ordered
-        )
-        lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-        files.write(self.path(name), lines.encode(errors="backslashreplace"))
+        files.write(self.path(name), rejected_lines(rejections))
+
+
+def rejected_lines(rejections: Iterable[Rejection]) -> bytes:
+    # Screens first, and last the rows that only lack their screen.
+    ordered = sorted(rejections, key=lambda r: (r.outcome == "absent", r.line > 0, r))
+    rows = (
+        dict(file=r.file, line=r.line or None, kind=r.kind, reason=r.reason, detail=r.detail)
+        for r in ordered
+    )
+    lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+    return lines.encode(errors="backslashreplace")

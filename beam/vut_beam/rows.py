@@ -101,6 +101,7 @@ class Label:
     annotation: Annotation
     target: Target | None = None
     split: str = ""  # the one it was released in; empty if it goes wherever its app does
+    is_guess: bool = False  # our own model's: only for training, and where there is no other label
 
 
 def rico_key(screen_id: str) -> str:

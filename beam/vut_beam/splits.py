@@ -14,9 +14,13 @@ class SplitPlan:
     named_loosely: dict[str, str]  # splits.csv's, for a folder typed there in another letter case
     listed: frozenset[str]  # the apps that splits.csv shows even without a screen
     releases: dict[str, dict[str, dict[str, int]]]  # as in the manifest
+    holds_out_screens: bool = False  # for a team with too few apps to hold any out
 
     def rico_app(self, screen_id: str) -> str:
         return _rico_app(self.rico_apps, screen_id)
+
+    def split_of_screen(self, app: str, name: str) -> str:
+        return hashed_split(f"{app}/{name}") if self.holds_out_screens else self.split_of(app)
 
     def split_of(self, app: str) -> str:
         return self.named.get(app) or self.named_loosely.get(app.casefold()) or hashed_split(app)

@@ -153,9 +153,9 @@ def test_a_labelled_screenshot_needs_no_hierarchy():
     assert [(a.task, a.box) for a in screen.annotations] == [
         ("summarize", None),
         ("caption", (*SAVE,)),
+        ("ground", (*SAVE,)),
     ]
     assert [row["reason"] for row in found.rejected] == [
         "the picture has no hierarchy",
-        "its screen has no hierarchy",
     ]
     assert sorted(shard["has_hierarchies"] for shard, _ in found.shards) == [False, True]

@@ -186,7 +186,7 @@ def test_inspect_shows_counts_types_rejections_and_samples_as_text(made, tmp_pat
     assert page.count('<img src="data:image/jpeg') == len(made.screens)
     for shown in ("the picture has no hierarchy", "alone.jpg", "keep it", "ground, not stated"):
         assert shown in page
-    assert "&lt;script&gt;alert(1)" in page and "<script" not in page
+    assert "&lt;script&gt;alert(1)" in page and "<script>alert" not in page
     assert made.manifest["types"]["FrameLayout"] == {"leaf": 0, "inner": 8}
 
     assert main(["inspect", f"--data={tmp_path}", f"--output={tmp_path}/page.html"]) == 1

@@ -42,13 +42,15 @@ SHOP = screen_of(
 def commands_for(screen, draws=150):
     """Every (command, node) that the rules give the screen under many names."""
     drawn = (a for n in range(draws) for a in rule_made(replace(screen, name=str(n))))
-    return {(a.command, screen.nodes[a.target]) for a in drawn if a.task == "ground"}
+    return {
+        (a.command, screen.nodes[a.target]) for a in drawn if a.task == "ground" and a.has_target
+    }
 
 
 def test_each_kind_of_command_occurs_and_means_the_right_node():
     commands = commands_for(SHOP)
     for pattern, name in {
-        r"^\w+ pears$": "Pears",
+        r"^(?!buy)\w+ pears$": "Pears",
         r"starting with orders placed": "Orders placed before noon arrive within two days",
         r"^\w+ the navigate up icon$": "Navigate up",
         r"^\w+ the three dots$": "More options",
@@ -65,7 +67,11 @@ def test_each_kind_of_command_occurs_and_means_the_right_node():
         r"the icon at the top left$": "Navigate up",
         r"the (last|rightmost) icon in the top bar$": "More options",
         r"the third button$": "2",
-        r"the second item in the list$": "Pears",
+        r"the second (item|entry|row|result)( in the list)?$": "Pears",
+        r"the last buy button$": "2",
+        r"^buy plums$": "2",
+        r"^return to the previous screen$": "Navigate up",
+        r"^open the overflow menu$": "More options",
     }.items():
         nodes = {node for command, node in commands if re.search(pattern, command)}
         assert [n.resource_id or n.text or n.description or n.type for n in nodes] == [name], (
@@ -89,7 +95,7 @@ def test_no_command_is_made_where_two_nodes_fit():
 def test_a_screen_gets_the_same_few_commands_every_time():
     made = rule_made(SHOP)
     assert made == rule_made(SHOP)
-    assert sum(annotation.task == "ground" for annotation in made) == MAX_COMMANDS
+    assert 16 < sum(a.task == "ground" and a.has_target for a in made) <= MAX_COMMANDS
     assert {annotation.origin for annotation in made} == {"rule"}
 
 
@@ -110,3 +116,37 @@ def test_captions_come_from_descriptions_that_say_something_new():
 def test_the_system_bars_are_left_alone():
     nodes = tuple(replace(node, package="com.android.systemui") for node in SHOP.nodes)
     assert rule_made(replace(SHOP, nodes=nodes)) == ()
+
+
+def test_a_control_is_asked_for_by_its_label_and_a_tab_by_its_place():
+    def setting(top, name):
+        title = view("TextView", [10, top + 4, 90, top + 16], text=name)
+        note = view("TextView", [10, top + 18, 90, top + 28], text=f"All about {name}")
+        switch = view("Switch", [140, top + 6, 170, top + 26], id=name, clickable=True)
+        return view("LinearLayout", [0, top, WIDTH, top + 32], title, note, switch)
+
+    tabs = [
+        view("TextView", [60 * i, 30, 60 * i + 60, 50], text=name, clickable=True)
+        for i, name in enumerate(["Red", "Green", "Blue"])
+    ]
+    commands = commands_for(screen_of(*tabs, setting(100, "Frost"), setting(140, "Hail")))
+    for pattern, name in [
+        ("turn on hail$", "Hail"),
+        ("switch for frost$", "Frost"),
+        ("third tab$", "Blue"),
+    ]:
+        assert {n.resource_id or n.text for c, n in commands if re.search(pattern, c)} == {name}
+
+
+def test_a_command_that_fits_nothing_is_often_a_near_miss_and_never_on_the_screen():
+    buttons = (
+        view("Button", [10, 40 * i, 170, 40 * i + 30], text=text, clickable=True)
+        for i, text in enumerate(["Sign in", "Help", "Cart", "Rain", "Snow"])
+    )
+    screen = screen_of(*buttons)
+    made = (a for n in range(150) for a in rule_made(replace(screen, name=str(n))))
+    unfitting = {a.command for a in made if a.task == "ground" and not a.has_target}
+    assert unfitting & {"end my session", "leave my account", "sign out", "log out"}
+    assert not [
+        c for c in unfitting if re.search(r"\b(sign in|log ?in|get assistance|open my basket)$", c)
+    ]

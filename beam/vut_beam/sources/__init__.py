@@ -1,11 +1,11 @@
 """The inputs of a job. Each release has a module with `read_labels` and `read_splits`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from vut_beam import files
 from vut_beam.rows import Capture, Label, Rejection
-from vut_beam.sources import refexp, rico, screen2words, tappability, widget_captions
+from vut_beam.sources import annotated, refexp, rico, screen2words, tappability, widget_captions
 from vut_beam.sources.folder import ScreensFolder
 from vut_beam.splits import SplitPlan, plan_splits
 from vut_tf.errors import InputError
@@ -26,10 +26,13 @@ class Sources:
     rico: str = ""
     ui_details: str = ""
     releases: dict[str, str] = field(default_factory=dict)  # a name in RELEASES -> its path
+    annotations: str = ""  # an output of `vut annotate`
+    holds_out_screens: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
         given = {"screens": self.screens, "rico": self.rico, **self.releases}
+        given["annotations"] = self.annotations
         return tuple(name for name, path in given.items() if path)
 
     def check(self) -> SplitPlan:
@@ -44,10 +47,12 @@ class Sources:
 
     def plan(self) -> SplitPlan:
         rico_apps = rico.read_apps(self.ui_details) if self.ui_details else {}
-        return plan_splits(
-            rico_apps,
-            {name: RELEASES[name].read_splits(path) for name, path in self.releases.items()},
-            ScreensFolder(self.screens).checked_splits(rico_apps.values()) if self.screens else {},
+        own = ScreensFolder(self.screens).checked_splits(rico_apps.values()) if self.screens else {}
+        if self.holds_out_screens and (own or self.rico):
+            raise InputError("--hold_out=screens goes with neither a splits.csv nor --rico")
+        released = {name: RELEASES[name].read_splits(path) for name, path in self.releases.items()}
+        return replace(
+            plan_splits(rico_apps, released, own), holds_out_screens=self.holds_out_screens
         )
 
     def captures(self, name: str, scratch: str) -> Iterator[Capture | Rejection]:
@@ -59,5 +64,7 @@ class Sources:
     def labels(self, name: str) -> Iterator[Label | Rejection]:
         if name == "screens":
             yield from ScreensFolder(self.screens).labels(self.origin)
+        elif name == "annotations":
+            yield from annotated.read_labels(self.annotations)
         elif name in self.releases:
             yield from RELEASES[name].read_labels(self.releases[name])

@@ -15,6 +15,8 @@ from vut_tf.screens import Annotation, Origin
 from vut_tf.screens.folder import screen_name
 from vut_tf.tasks import COMMAND_TASKS, LANGUAGE_TASKS, TASKS
 
+_LONGEST_KIND = 100
+
 
 class ScreensFolder:
     def __init__(self, path: str) -> None:
@@ -97,7 +99,8 @@ def _json_object(line: str) -> dict[str, Any]:
         raise Rejected("the line is not a JSON object", getattr(error, "msg", error)) from None
     if not isinstance(row, dict):
         raise Rejected("the line is not a JSON object", f"{line.strip():.40}")
-    return {key.lower(): value for key, value in row.items() if value is not None}
+    row = {key.lower(): value for key, value in row.items()}
+    return {key: value for key, value in row.items() if value is not None or key == "target"}
 
 
 def _label(place: Place, screen: str, row: dict[str, Any], splits: dict[str, str]) -> Label:
@@ -107,8 +110,12 @@ def _label(place: Place, screen: str, row: dict[str, Any], splits: dict[str, str
     if origin not in ("human", "model", "not stated"):
         raise Rejected("the origin is unknown", f"{origin!r:.40} is not human or model")
 
-    annotation = Annotation(name, origin, **TASKS[name].kind.label(name, row))
-    has_target = TASKS[name].targeted or name in COMMAND_TASKS
+    if not isinstance(kind := row.get("kind", ""), str) or len(kind) > _LONGEST_KIND:
+        raise Rejected("the kind is not a short text", f"{kind!r:.40}")
+
+    annotation = Annotation(name, origin, kind=kind.strip(), **TASKS[name].kind.label(name, row))
+    fits_nothing = "target" in row and row["target"] is None  # a missing one is a mistake
+    has_target = TASKS[name].targeted or (name in COMMAND_TASKS and not fits_nothing)
     target = Target("pixels", row.get("target")) if has_target else None
     split = splits.get(screen.partition("/")[0], "")
     return Label(folder_key(screen), place, annotation, target, split)

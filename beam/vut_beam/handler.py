@@ -1,0 +1,64 @@
+"""A model for Beam's RunInference. TensorFlow is imported where the model is loaded."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from apache_beam.ml.inference.base import ModelHandler, PredictionResult
+
+from vut_tf.audit import Auditor, ScreenReport
+from vut_tf.card import BUNDLED
+from vut_tf.client import Vut
+from vut_tf.client.local import LocalBackend
+from vut_tf.errors import InputError
+from vut_tf.screens import Screen
+from vut_tf.tasks import PARSING_TASKS
+
+
+class Annotator:
+    def __init__(self, model: str, density: float | None) -> None:
+        backend = LocalBackend(model)
+        self._vut, self._parses = Vut(backend), set(PARSING_TASKS) <= set(backend.card["tasks"])
+        self._auditor = Auditor(self._vut, backend.card, density)
+
+    def __call__(self, screen: Screen) -> dict[str, Any]:
+        try:
+            report, summary = self._auditor.audit_and_summarize(screen)
+            elements = self._vut.parse(screen)["elements"] if self._parses else []
+        except InputError as error:  # one screen must not end the job
+            report, summary = ScreenReport(screen.name, "not checked", str(error)), None
+            elements = []
+        return asdict(report) | {
+            "width": screen.width,
+            "height": screen.height,
+            "summary": summary and summary["text"],
+            "summary_score": summary and summary["score"],
+            "is_summary_sure": report.summary is not None,
+            "elements": elements,
+        }
+
+
+class VutHandler(ModelHandler):
+    """Takes `Screen`s, and gives for each a PredictionResult whose inference is its summary, its
+    elements and its findings. `density` is for dumps that don't state theirs."""
+
+    def __init__(self, model: str = BUNDLED, density: float | None = None) -> None:
+        super().__init__()
+        self.model, self.density = model, density
+
+    def load_model(self) -> Annotator:
+        return Annotator(self.model, self.density)
+
+    def run_inference(
+        self, batch: Sequence[Any], model: Annotator, inference_args: object = None
+    ) -> Iterable[Any]:
+        return [PredictionResult(screen, model(screen)) for screen in batch]
+
+    def get_num_bytes(self, batch: Sequence[Any]) -> int:
+        return sum(len(screen.image) for screen in batch)
+
+    def batch_elements_kwargs(self) -> dict[str, Any]:
+        return {"max_batch_size": 32}
+
+    def get_metrics_namespace(self) -> str:
+        return "vut"

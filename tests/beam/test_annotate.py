@@ -1,0 +1,119 @@
+"""`vut annotate`, and what reads its output, around a fake model."""
+
+import json
+from types import SimpleNamespace
+
+import apache_beam as beam
+import pytest
+from apache_beam.ml.inference.base import RunInference
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.testing.util import assert_that, equal_to
+from fake_model import FakeModel
+from prepared import Prepared, prepare
+from screen_files import PAGE, SEARCH, jsonl, pairs, picture, uiautomator, write
+
+from vut_beam import annotate as graph
+from vut_beam.handler import VutHandler
+from vut_pipelines.cli import main
+from vut_tf.screens import read_screen
+
+NAMES = [f"{app}/{number}" for app in ("mail", "maps") for number in range(20)]
+
+
+@pytest.fixture(autouse=True)
+def model(monkeypatch):
+    model = FakeModel().install(monkeypatch)
+    model.card["tasks"].append("parse")
+    model.loads = 0
+
+    def load(_):
+        model.loads += 1
+        return model
+
+    monkeypatch.setattr("vut_beam.handler.LocalBackend", load)
+    stored = SimpleNamespace(card=model.card, weights={})
+    monkeypatch.setattr("vut_tf.trained.TrainedModel.load", lambda _: stored)
+    return model
+
+
+@pytest.fixture
+def screens(tmp_path):
+    odd = {"maps/broken.png": "x", "maps/alone.jpg": picture(), "maps/blind.xml": "<hierarchy/>"}
+    splits = {"splits.csv": "app,split\nmail,train\nmaps,test\n"}
+    return write(tmp_path / "screens", pairs(*NAMES) | odd | splits)
+
+
+def annotate(output, **source):
+    return main(["annotate", f"--output={output}", *(f"--{k}={v}" for k, v in source.items())])
+
+
+def lines(output):
+    rows = (json.loads(x) for path in output.glob("part-*") for x in path.read_text().splitlines())
+    return sorted(rows, key=lambda row: row["screen"])
+
+
+def test_every_screen_is_in_a_part_or_rejected_and_the_model_loads_once(screens, tmp_path, model):
+    assert annotate(tmp_path / "out", screens=screens) == 0
+    found = lines(tmp_path / "out")
+    assert [row["screen"] for row in found] == sorted([*NAMES, "maps/alone"]) and model.loads == 1
+    assert (found[0]["summary"], found[0]["elements"][0]["caption"]) == ("4 nodes", "find")
+    rejected = map(json.loads, (tmp_path / "out/rejected.jsonl").read_text().splitlines())
+    assert sorted(row["file"].rpartition("/")[2] for row in rejected) == ["blind.xml", "broken.png"]
+
+
+def test_a_job_that_died_goes_on_and_a_changed_screen_is_done_anew(
+    screens, tmp_path, model, monkeypatch
+):
+    output, write_part = tmp_path / "out", graph.files.write
+
+    def dying(path, content):
+        if "part-" in path and list(output.glob("part-*")):
+            raise RuntimeError("killed")
+        write_part(path, content)
+
+    with monkeypatch.context() as patch, pytest.raises(RuntimeError, match="killed"):
+        patch.setattr(graph.files, "write", dying)
+        annotate(output, screens=screens)
+    done, model.calls[:] = len(lines(output)), []
+    assert annotate(output, screens=screens) == 0
+    assert 0 < done == 41 - model.calls.count("parse")
+    (screens / "mail/0.json").unlink()
+    assert annotate(output, screens=screens) == 0
+    assert len(lines(output)) == 41 and lines(output)[0]["summary"] == "0 nodes"
+
+
+def test_its_output_feeds_the_audit_and_prepare(screens, tmp_path):
+    assert annotate(tmp_path / "out", screens=screens) == 0
+    for name, source in {"a": f"--annotations={tmp_path}/out", "b": f"--screens={screens}"}.items():
+        assert main(["audit", source, f"--output={tmp_path / name}"]) == 0
+    a, b = (json.loads((tmp_path / name / "report.json").read_text()) for name in "ab")
+    assert (a["totals"], a["faults"]) == (b["totals"], b["faults"])
+    assert (tmp_path / "a/report.html").read_text().count('alt="Screenshot') == 41
+
+    label = {"screen": "mail/0", "task": "summarize", "answers": ["mine"], "origin": "human"}
+    write(screens, {"labels.jsonl": jsonl(label)})
+    assert prepare(tmp_path / "data", screens=screens, annotations=tmp_path / "out") == 0
+    made = Prepared(tmp_path / "data")
+    assert made.labels("mail/1") == [
+        ("summarize", None, ("4 nodes",)),
+        ("caption", SEARCH, ("find",)),
+    ]
+    assert {a.origin for a in made.screens["mail/1"].annotations} == {"model", "rule"}
+    assert ("summarize", None, ("mine",)) in made.labels("mail/0") and made.labels("maps/1") == []
+
+    assert annotate(tmp_path / "again", data=tmp_path / "data") == 0
+    assert [row["screen"] for row in lines(tmp_path / "again")] == sorted(NAMES)
+
+
+def test_somebody_else_s_file_is_left_alone(screens, tmp_path, capsys):
+    write(tmp_path / "out", {"rejected.jsonl": "mine"})
+    assert annotate(tmp_path / "out", screens=screens) == 1
+    assert "was not written by `vut annotate`" in capsys.readouterr().err
+
+
+def test_the_handler_works_in_a_pipeline_of_one_s_own():
+    screens = [read_screen(picture(), uiautomator(PAGE)), read_screen(picture())]
+    with beam.Pipeline(FnApiRunner()) as pipeline:
+        answers = pipeline | beam.Create(screens) | RunInference(VutHandler())
+        summaries = answers | beam.Map(lambda result: result.inference["summary"])
+        assert_that(summaries, equal_to(["4 nodes", "0 nodes"]))
