@@ -6,7 +6,7 @@ import pytest
 
 from vut_tf.config import Preset, overridden, parse
 from vut_tf.errors import InputError
-from vut_tf.presets import PAPER, PRESETS, SMALL, with_experiment
+from vut_tf.presets import PAPER, PRESETS, SMALL, starting_from, with_experiment
 from vut_tf.training.schedule import Schedule
 
 
@@ -77,3 +77,11 @@ def test_an_experiment_keeps_a_small_presets_length():
     alone = with_experiment(SMALL, "detect")
     assert alone.tasks == ("detect",) and alone.steps == SMALL.steps
     assert with_experiment(PAPER, "caption+detect").steps == 335_000
+
+
+def test_only_a_model_that_knows_language_is_fine_tuned_gently():
+    (gentle,) = starting_from(SMALL, SMALL.model, SMALL.tasks).phases
+    assert (gentle.steps, gentle.rate_scale) == (300, 0.03)
+    assert starting_from(SMALL, SMALL.model, ["detect"]) == SMALL
+    (alone,) = with_experiment(SMALL, "detect").phases
+    assert not alone.looks_first

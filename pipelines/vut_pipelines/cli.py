@@ -13,21 +13,23 @@ from absl.flags import argparse_flags
 from vut_tf.errors import InputError
 
 COMMANDS = {
-    "demo": "draw synthetic screens, then prepare, train, score and export on them",
+    "predict": "answer questions about screens",
+    "explore": "see, question and correct the model in a browser",
+    "capture": "save the attached phone's screen",
+    "audit": "report accessibility faults in a folder of screens",
+    "annotate": "summarize, parse and audit many screens on Beam",
     "prepare": "turn screens and annotations into app-disjoint TFRecords",
     "inspect": "write an HTML page about prepared data",
-    "train": "train a model, or resume a run",
-    "evaluate": "score a model on a split",
+    "train": "train or fine-tune a model, or resume a run",
+    "evaluate": "score a model on a split, and show its mistakes",
     "export": "write a model as a SavedModel",
-    "predict": "answer requests with a model",
     "request": "print the TF Serving REST body of each request",
-    "audit": "report accessibility and tappability faults in a folder of screens",
+    "demo": "draw synthetic screens, then prepare, train, score and export on them",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     os.environ["KERAS_BACKEND"] = "tensorflow"
 
     parser = argparse_flags.ArgumentParser(

@@ -47,7 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     one.add_argument("--target", type=_box, metavar="L,T,R,B", help="an element's box in pixels")
     one.add_argument("--command", help='what to find, as in "open settings"')
     one.add_argument("--top_k", type=int, help="how many candidates to ground the command to")
-    one.add_argument("--min_score", type=float, help="the lowest score of a detected element")
+    one.add_argument(
+        "--min_score", type=float, help="the lowest score of a detection or of a grounding"
+    )
 
 
 def read_requests(args: argparse.Namespace) -> Iterator[Request | Failure]:

@@ -17,7 +17,8 @@ BACK_BUTTON = [6, 30, 50, 74]
 A = {"image": "a.jpg", "hierarchy": "a.xml"}
 B = {"image": "b.jpg", "hierarchy": "b.xml"}
 CAPTION = {"task": "caption", **A, "target": BACK_BUTTON}
-CAPTIONED = {"text": "action_back", "node": 2, "box": BACK_BUTTON}
+BACK_ID = next(draw_apps([1], 1)).screen.nodes[2].resource_id
+CAPTIONED = {"text": "action_back", "score": 0.75, "node": 2, "box": BACK_BUTTON}
 
 
 @pytest.fixture(autouse=True)
@@ -57,8 +58,9 @@ def test_neighbours_on_one_screen_share_a_call(vut, model):
     assert results == [
         CAPTIONED,
         {"objects": [{"type": "Button", "box": [0, 0, 50, 20], "score": 0.75}]},
-        {"box": BACK_BUTTON, "score": 0.5, "node": 2},
-        {"text": "0 nodes"},
+        {"box": BACK_BUTTON, "score": 0.5, "node": 2, "point": [28, 52], "text": "Back"}
+        | {"resource_id": BACK_ID, "xpath": f'//*[@resource-id="{BACK_ID}"]'},
+        {"text": "0 nodes", "score": 0.75},
         {"tappable": True, "probability": 0.875, "node": 2, "box": BACK_BUTTON},
     ]
 

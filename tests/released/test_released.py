@@ -123,4 +123,5 @@ def test_its_export_predicts_and_audits_as_it_did(capsys):
     before = json.loads(Path("audit/report.json").read_text())
     assert main(["audit", "--model=model", "--screens=screens", "--output=audit"]) == 0
     assert before["totals"]["unlabelled"] == 4
+    before["kinds_not_checked"] += ["unspoken_text", "small_target"]
     assert_holds(json.loads(Path("audit/report.json").read_text()), before)

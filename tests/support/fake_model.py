@@ -11,6 +11,7 @@ _ROW_PARTS = (b"/cover", b"/detail", b"/name", b"/thumbnail")
 class FakeModel:
     def __init__(self):
         self.calls = []
+        self.lines = []  # what it reads on every screen: (text, box)
         self.limits = {"max_questions": 4096}  # version 1 gave none
         self.card = {
             "preset": "fake",
@@ -23,6 +24,7 @@ class FakeModel:
             },
             "scores": {"validation": {"caption": {"CIDEr": 123.44}}},
             "audit_thresholds": {"looks_tappable": 0.8, "looks_untappable": 0.2},
+            "calibration": {},
         }
 
     def install(self, monkeypatch):
@@ -38,12 +40,20 @@ class FakeModel:
         if signature == "detect":
             boxes = [[0, 0, 50, 20], [5, 30, 25, 60]]
             outputs = {"type": [b"Button", b"TextView"], "box": boxes, "score": [0.75, 0.125]}
+        elif signature == "read":
+            tasks, lines = set(), self.lines or [("", [0, 0, 0, 0])]
+            outputs = {"text": [text.encode() for text, _ in lines], "box": [b for _, b in lines]}
+            outputs["score"] = [0.99] * len(lines)
+        elif signature == "parse":
+            outputs = {"type": [b"ImageButton"], "box": [[150, 10, 170, 30]], "text": [b""]}
+            outputs |= {"caption": [b"find"], "tappable": [True], "score": [0.5]}
         elif signature == "ground":
             outputs = _ground(row, row["command"])
         elif signature == "ask":
             tasks = {task.decode() for task in row["question_task"][: row["question_count"]]}
             slots = zip(row["question_task"], row["target_node"], row["target_box"], strict=True)
             outputs = _stack([_answer(row, task.decode(), *target) for task, *target in slots])
+            outputs["text_score"] = outputs.pop("score")
             outputs |= _stack([_ground(row, command) for command in row["command"]])
             outputs |= self.limits
         else:
@@ -62,7 +72,7 @@ def _answer(row, task, node, box):
     looks_tappable = row["node_type"][node] in _CONTROLS or resource_id.endswith(_ROW_PARTS)
     flag = row["node_clickable"][node]
     says_yes = looks_tappable if flag == 3 else flag > 0  # like the real one, it echoes a flag
-    return {"text": text, "probability": 0.875 if says_yes else 0.125}
+    return {"text": text, "score": 0.75, "probability": 0.875 if says_yes else 0.125}
 
 
 def _ground(row, command):

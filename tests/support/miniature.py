@@ -17,6 +17,7 @@ from vut_tf.presets import TINY
 
 # The tasks that the demo's screens have labels for, with a few slots each.
 FIVE_TASKS = {"detect": 1, "caption": 2, "summarize": 1, "ground": 2, "tappable": 2}
+TRAINED = [*FIVE_TASKS, "parse"]
 LAYERS = {
     "paper": dict(detector="paper", node_embedder="paper", answer_head="paper", focus="both"),
     "improved": {},
@@ -57,7 +58,8 @@ def preset(layers="improved", **model):
     """`tiny` on a smaller canvas, with nothing random in it."""
     sizes = dict(canvases=((128, 64),), vocabulary_size=len(pieces()), width=32, mlp_width=64)
     config = replace(TINY.model, **sizes | LAYERS[layers] | model)
-    return replace(TINY, model=config, augmentation=Augmentation(1.0), warmup=0.0, batch_size=4)
+    changes = dict(augmentation=Augmentation(1.0), warmup=0.0, batch_size=4, max_command_pieces=64)
+    return replace(TINY, model=config, **changes)
 
 
 @functools.cache

@@ -1,35 +1,45 @@
 """`vut audit`: report.json and report.html for a folder of screens."""
 
 import argparse
-import json
+import contextlib
+import os
+import posixpath
 import re
 import sys
-from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from vut_pipelines.pages import Thumbnail, has_title, render, thumbnail
-from vut_tf import files
-from vut_tf.audit import KINDS, Auditor, ScreenReport, worst_first
+from vut_pipelines import audit_report, flags
+from vut_pipelines.pages import has_title
+from vut_pipelines.pages.audit import FOLDER, INDEX, TITLE, audit_pages
+from vut_pipelines.startup import start_tensorflow
+from vut_tf import annotations, files
+from vut_tf.audit import KINDS, Auditor, ScreenReport, faults_of, worst_first
+from vut_tf.card import BUNDLED, public_part
 from vut_tf.client import Vut
 from vut_tf.client.local import LocalBackend
 from vut_tf.errors import InputError
 from vut_tf.outputs import check_replaceable, check_writable
-from vut_tf.screens import ScreenFiles, find_screens, read_screen
+from vut_tf.records import REJECTED_FILE
+from vut_tf.screens import Screen, ScreenFiles, find_screens, read_screen
 
-_FORMAT_VERSION = 1
-_OUR_REPORT = re.compile(rb'\{\s*"format_version": \d+,\s*"totals": \{\s*"screens"')
-_CARD_FIELDS = ("preset", "checkpoint_step", "tasks", "data", "scores", "audit_thresholds")
+
+class _Audited(NamedTuple):
+    screens: list[ScreenReport]
+    pictures: Mapping[str, str | None]  # each screen's file
+    model: dict[str, Any]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", required=True, help="a model folder or an export")
-    parser.add_argument("--screens", required=True, help="screenshots beside their hierarchies")
-    parser.add_argument("--output", required=True, help="the report's folder")
-    parser.add_argument(
+    add, source = parser.add_argument, parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--screens", help="screenshots beside their hierarchies")
+    source.add_argument("--annotations", metavar="OUT", help="an output of `vut annotate`")
+    add("--output", required=True, help="the report's folder")
+    flags.add_model(parser)
+    flags.add_density(parser)
+    add(
         "--fail_on",
         type=_kinds,
         action="extend",
@@ -38,74 +48,99 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="exit with 1 on a finding of this kind, or a screen that was not checked: "
         f"{', '.join(KINDS)}; repeat it, or join kinds with commas",
     )
+    add("--baseline", metavar="REPORT.json", help="fail only on the faults that this report lacks")
+    add("--junit", metavar="FILE", help="also write the faults as JUnit's XML")
 
 
 def run(args: argparse.Namespace) -> int:
-    json_path, page_path = (files.join(args.output, f"report.{kind}") for kind in ("json", "html"))
-    check_writable(args.output)
-    check_replaceable(json_path, "audit", _OUR_REPORT.match)
-    check_replaceable(page_path, "audit", has_title("Screen audit"))
-    screens = find_screens(args.screens, without=[json_path])
-    if not any(screen.image for screen in screens):
-        raise InputError(f"{args.screens}: no screenshot is in this folder")
+    json_path = files.join(args.output, "report.json")
+    old_pages = _check_outputs(args, json_path)
+    baseline = audit_report.read_baseline(args.baseline) if args.baseline else None
+    audited = _from_annotations(args) if args.annotations else _audit(args, json_path)
+    screens = worst_first(audited.screens)
+    faults = faults_of(screens)
+    new = baseline.new_among(faults) if baseline else None
 
-    backend = LocalBackend(args.model)
-    card = backend.card
-    auditor = Auditor(Vut(backend), card)
-    audited = [
-        _audit(auditor, paths) for paths in tqdm(screens, "audit", unit="screen", disable=None)
-    ]
-    report = _report([found for found, _ in audited], card, auditor.kinds_off)
-    thumbnails = {found.screen: picture for found, picture in audited}
+    def picture_of(name: str) -> Screen | None:
+        with contextlib.suppress(InputError):  # the report says why, or its file has moved since
+            return read_screen(path) if (path := audited.pictures.get(name)) else None
+        return None
 
-    files.write(page_path, render("audit_page.html", **report, thumbnails=thumbnails))
-    files.write(json_path, json.dumps(report, indent=1) + "\n")
-    totals = ", ".join(f"{count} {name}" for name, count in report["totals"].items())
-    print(f"{totals}\n{page_path}")
-    failures = _failures(report, args.fail_on)
+    for name, page in audit_pages(screens, audited.model, picture_of, new):
+        files.write(path := files.join(args.output, name), page)
+        old_pages.discard(path)
+    for path in old_pages:
+        files.remove(path)
+    files.write(json_path, audit_report.report_json(screens, faults, audited.model, new))
+    if args.junit:
+        files.write(args.junit, audit_report.junit(screens, faults, new))
+
+    totals = audit_report.totals_of(screens) | {"faults": len(faults)}
+    print(
+        ", ".join(f"{count} {name}" for name, count in totals.items() if count or name == "faults")
+    )
+    for kind, (count, why) in audit_report.skipped_checks(screens).items():
+        print(f"{kind} was not checked on {count} screen(s): {why}")
+    print(files.join(args.output, INDEX))
+    failures = audit_report.failures(screens, faults, args.fail_on, new)
     for failure in failures:
         print(f"vut audit: {failure}", file=sys.stderr)
     return int(bool(failures))
 
 
-def _audit(auditor: Auditor, paths: ScreenFiles) -> tuple[ScreenReport, Thumbnail | None]:
-    try:
-        if paths.image is None:
-            raise InputError("its hierarchy has no screenshot beside it")
-        screen = read_screen(paths.image, paths.hierarchy, paths.name)
-        return auditor.audit(screen), thumbnail(screen)
-    except InputError as error:
-        return ScreenReport(paths.name, "not checked", str(error)), None
+def _check_outputs(args: argparse.Namespace, json_path: str) -> set[str]:
+    """Gives the pages of an earlier, longer report."""
+    check_writable(args.output)
+    check_replaceable(json_path, "audit", audit_report.OUR_JSON.match)
+    folder = files.join(args.output, FOLDER)
+    pages = {files.join(folder, n) for n in files.names_in(folder) if re.fullmatch(r"\d+\.html", n)}
+    for path in (files.join(args.output, INDEX), *pages):
+        check_replaceable(path, "audit", has_title(TITLE))
+    if args.junit:
+        check_writable(posixpath.dirname(args.junit) or ".")
+        check_replaceable(args.junit, "audit", audit_report.OUR_JUNIT.match)
+    if args.baseline and os.path.realpath(args.baseline) == os.path.realpath(json_path):
+        raise InputError(f"this audit would replace its baseline: copy {json_path} elsewhere")
+    return pages
 
 
-def _report(screens: list[ScreenReport], card: Mapping[str, Any], off: list[str]) -> dict[str, Any]:
-    statuses = Counter(screen.status for screen in screens)
-    kinds = Counter(finding.kind for screen in screens for finding in screen.findings)
-    return {
-        "format_version": _FORMAT_VERSION,
-        "totals": {
-            "screens": len(screens),
-            "clean": statuses["clean"],
-            "not_checked": statuses["not checked"],
-            **{kind: kinds[kind] for kind in KINDS if kind not in off},
-        },
-        "kinds_not_checked": off,
-        "model": {field: card[field] for field in _CARD_FIELDS},
-        "screens": [asdict(screen) for screen in worst_first(screens)],
-    }
+def _audit(args: argparse.Namespace, json_path: str) -> _Audited:
+    ours = [path for path in (json_path, args.junit, args.baseline) if path]
+    found = find_screens(args.screens, without=ours)
+    if not any(screen.image for screen in found):
+        raise InputError(f"{args.screens}: no screenshot is in this folder")
+    start_tensorflow()
+    backend = LocalBackend(args.model)
+    auditor = Auditor(Vut(backend), backend.card, args.density)
+
+    def audit(paths: ScreenFiles) -> ScreenReport:
+        try:
+            if paths.image is None:
+                raise InputError("its hierarchy has no screenshot beside it")
+            return auditor.audit(read_screen(paths.image, paths.hierarchy, paths.name))
+        except InputError as error:
+            return ScreenReport(paths.name, "not checked", str(error))
+
+    screens = [audit(paths) for paths in tqdm(found, "audit", unit="screen", disable=None)]
+    return _Audited(
+        screens, {paths.name: paths.image for paths in found}, public_part(backend.card)
+    )
 
 
-def _failures(report: dict[str, Any], fail_on: list[str]) -> list[str]:
-    """What keeps a CI job from passing. A check that was not made has not passed."""
-    totals, failures = report["totals"], []
-    for kind in dict.fromkeys(fail_on):
-        if kind in report["kinds_not_checked"]:
-            failures.append(f"{kind} was not checked: this model has no threshold for it")
-        elif totals[kind]:
-            failures.append(f"{kind} findings: {totals[kind]}")
-    if fail_on and totals["not_checked"]:
-        failures.append(f"screens not checked: {totals['not_checked']}")
-    return failures
+def _from_annotations(args: argparse.Namespace) -> _Audited:
+    if args.model != BUNDLED or args.density:
+        raise InputError(
+            "--annotations has its findings: give --model and --density to `vut annotate`"
+        )
+    screens, pictures = [], {}
+    for _, _, line in annotations.read_lines(args.annotations):
+        summary = line["summary"] if line["is_summary_sure"] else None
+        name = line["screen"].partition("/")[2] if line["is_folder_one_app"] else line["screen"]
+        screens.append(ScreenReport.from_json(line | {"summary": summary, "screen": name}))
+        pictures[name] = line["image"]
+    for row in annotations.read_rejected(files.join(args.annotations, REJECTED_FILE)):
+        screens.append(ScreenReport(row["file"], "not checked", row["reason"]))
+    return _Audited(screens, pictures, annotations.read_manifest(args.annotations)["model"])
 
 
 def _kinds(text: str) -> list[str]:

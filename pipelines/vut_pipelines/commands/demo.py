@@ -8,9 +8,9 @@ import shlex
 from pathlib import Path
 
 from vut_pipelines import cli
-from vut_pipelines.demo import draw_apps, split_of, write_screens
+from vut_pipelines.demo import PLANTED_FAULTS, draw_apps, split_of, write_screens
+from vut_pipelines.startup import start_tensorflow
 from vut_tf import files
-from vut_tf.audit import KINDS
 from vut_tf.client import Vut
 from vut_tf.errors import InputError
 from vut_tf.outputs import check_replaceable, check_writable
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    start_tensorflow()
     from vut_pipelines.demo import results
 
     _claim(args.output)
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
 
     unseen_apps = [app for app in range(_APPS) if split_of(app) == "test"]
     planted = 0
-    for one in draw_apps(unseen_apps, _SCREENS_PER_APP, faults=KINDS):
+    for one in draw_apps(unseen_apps, _SCREENS_PER_APP, faults=PLANTED_FAULTS):
         one.save(faulty)
         planted += len(one.faults)
     print(f"\nPlanted {planted} faults in copies of the unseen screens, in {faulty}")

@@ -2,48 +2,116 @@
 
 import argparse
 import json
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
+from vut_pipelines import flags
+from vut_pipelines.pages import has_title
+from vut_pipelines.pages.mistakes import TITLE, mistakes_page
+from vut_pipelines.startup import start_tensorflow
+from vut_tf import files
 from vut_tf.card import describe
 from vut_tf.errors import InputError
+from vut_tf.outputs import check_replaceable, check_writable
+from vut_tf.tasks import READING_TASKS, Answered
+
+if TYPE_CHECKING:
+    from vut_tf.inputs.prepared import PreparedData
+
+_OURS: dict[str, Callable[[bytes], object]] = {
+    "answers.jsonl": re.compile(rb'\{"model": "[AB]", "screen": ').match,
+    "scores.json": re.compile(rb'\{\s*"format_version": \d+,\s*"is_app_disjoint"').match,
+    "mistakes.html": has_title(TITLE),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_model(parser, takes_runs=True)
     add = parser.add_argument
-    add(
-        "--run",
-        "--model",
-        required=True,
-        dest="source",
-        metavar="RUN",
-        help="a run, a model folder or an export",
-    )
     add("--data", required=True, help="the output of `vut prepare`")
     add("--split", default="test", choices=("train", "validation", "test"))
     add("--without", choices=("hierarchy", "clickable"), help="hide this from the model")
+    add("--output", metavar="DIR", help=f"write {', '.join(_OURS)} here")
+    add("--beside", metavar="MODEL", help="a second model, to set beside the first")
 
 
 def run(args: argparse.Namespace) -> int:
+    start_tensorflow()
     from vut_tf.client import Vut
-    from vut_tf.evaluation.evaluate import evaluate
+    from vut_tf.evaluation.evaluate import answers, scored, without_pictures
     from vut_tf.evaluation.paper import format_scores
     from vut_tf.inputs.prepared import PreparedData
     from vut_tf.training.run import open_model
 
-    data, model = PreparedData.open(args.data), open_model(args.source)
-    data.check_unseen(model.card["training_apps"], args.split)
+    if args.output:
+        check_writable(args.output)
+        for name, is_ours in _OURS.items():
+            check_replaceable(files.join(args.output, name), "evaluate", is_ours)
+    data, names = PreparedData.open(args.data), [args.model, *filter(None, [args.beside])]
+    models = [open_model(name) for name in names]
+    for model in models:
+        data.check_unseen_by(model.card, args.split)
     total = data.manifest.counts[args.split]["screens"]
     if not total:
         raise InputError(f"{args.data} has no {args.split} screens")
+    tasks = [*(t for t in models[0].card["tasks"] if t in models[-1].card["tasks"]), *READING_TASKS]
 
-    print(describe(model.card))
-    screens = tqdm(data.screens(args.split), total=total, unit="screen", disable=None)
-    scores, examples = evaluate(Vut(model.signatures()), screens, model.card["tasks"], args.without)
-    experiment = model.card["settings"]["experiment"]
+    found = []
+    for model in models:
+        screens = tqdm(data.screens(args.split), total=total, unit="screen", disable=None)
+        found.append(
+            without_pictures(answers(Vut(model.signatures()), screens, tasks, args.without))
+        )
     if args.without:
         print(f"Hidden from the model: {args.without}. The paper has no such figures.")
+    if not data.manifest.is_app_disjoint:
+        print("These scores are not app-disjoint: training saw other screens of the same apps.")
     sources = () if args.without else data.manifest.sources
-    print(format_scores(scores, examples, experiment, args.split, sources))
+    # The first model comes last, since the last line is its scores.
+    for name, model, answered in reversed(list(zip(names, models, found, strict=True))):
+        scores, examples = scored(answered)
+        print(f"{name}\n" * bool(args.beside) + describe(model.card))
+        print(
+            format_scores(
+                scores, examples, model.card["settings"]["experiment"], args.split, sources
+            )
+        )
+    if args.output:
+        _write(args, data, names, found)
     print(json.dumps({t: {k: round(v, 2) for k, v in s.items()} for t, s in scores.items()}))
     return 0
+
+
+def _write(
+    args: argparse.Namespace,
+    data: "PreparedData",
+    names: Sequence[str],
+    found: Sequence[Sequence[Answered]],
+) -> None:
+    from vut_tf.evaluation.breakdown import answer_line, scores_by, when_sure
+    from vut_tf.evaluation.evaluate import scored
+
+    lines = [[{"model": "AB"[i]} | answer_line(one) for one in own] for i, own in enumerate(found)]
+    scores: list[dict[str, Any]] = [
+        {
+            "model": name,
+            "scores": scored(own)[0],
+            "when_sure": when_sure(own),
+            "by_kind": scores_by(own, lambda one: one.annotation.kind),
+            "by_app": scores_by(own, lambda one: one.screen.app),
+        }
+        for name, own in zip(names, found, strict=True)
+    ]
+    about: dict[str, Any] = {"format_version": 1, "is_app_disjoint": data.manifest.is_app_disjoint}
+    about |= {"split": args.split, "without": args.without, "models": scores}
+    contents = (
+        "".join(json.dumps(line) + "\n" for own in lines for line in own),
+        json.dumps(about, indent=1) + "\n",
+        mistakes_page(names, lines, scores, data.screens(args.split)),
+    )
+    for name, content in zip(_OURS, contents, strict=True):
+        files.write(files.join(args.output, name), content)
+    print(f"Wrote {files.join(args.output, 'mistakes.html')}, beside the answers and the scores")

@@ -2,49 +2,47 @@
 
 import argparse
 import sys
+from dataclasses import replace
 
+from vut_pipelines import flags
+from vut_pipelines.startup import start_tensorflow
 from vut_tf import files
 from vut_tf.card import describe
 from vut_tf.outputs import check_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_model(parser, takes_runs=True)
     add = parser.add_argument
-    add(
-        "--run",
-        "--model",
-        required=True,
-        dest="source",
-        metavar="RUN",
-        help="a run, a model folder or an export",
-    )
     add("--output", required=True, help="the model's folder; each export adds a version to it")
     add("--precision", default="float32", choices=("float32", "bfloat16"),
         help="bfloat16 is faster only on a server that has it in hardware")  # fmt: skip
-    add("--data", help="choose the audit's thresholds anew, on this data's validation split")
+    add(
+        "--data", help="choose the scores' scale and the thresholds on this data's validation split"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    from vut_tf.audit import choose_thresholds
+    start_tensorflow()
     from vut_tf.client import Vut
     from vut_tf.export.saved_model import export
     from vut_tf.inputs.prepared import PreparedData
     from vut_tf.training.run import Run, open_model
+    from vut_tf.training.validation import choose_settings
 
     check_writable(args.output)
-    model, folder = open_model(args.source), args.data
-    card, judges_looks = model.card, "tappable" in model.card["tasks"]
-    print(describe(card))
-    if judges_looks and not folder and Run.exists(args.source):
-        run = Run.open(args.source)
-        if not (run.has_model and run.preset.validations):  # training has chosen no thresholds
+    model, folder = open_model(args.model), args.data
+    print(describe(model.card))
+    if not folder and not model.card["calibration"] and Run.exists(args.model):
+        run = Run.open(args.model)
+        if not (run.has_model and run.preset.validations):  # training has chosen nothing
             folder = run.data_folder if files.names_in(run.data_folder) else None
             if not folder:
                 print("Without --data, `vut audit` will not judge tappability.", file=sys.stderr)
-    if judges_looks and folder:
+    if folder:
         data = PreparedData.open(folder)
-        data.check_unseen(card["training_apps"], "validation")
-        screens = data.screens("validation", card["settings"]["validation_screens"])
-        card["audit_thresholds"] = choose_thresholds(Vut(model.signatures()), screens)
+        data.check_unseen_by(model.card, "validation")
+        uncalibrated = replace(model, card=model.card | {"calibration": {}})
+        choose_settings(Vut(uncalibrated.signatures()), model.card, data)
     print(f"Exported to {export(model, args.output, args.precision)}")
     return 0

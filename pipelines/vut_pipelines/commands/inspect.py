@@ -3,8 +3,9 @@
 import argparse
 import posixpath
 
-from vut_pipelines.inspect_page import render_page, sample_plan
 from vut_pipelines.pages import has_title
+from vut_pipelines.pages.data import render_page, sample_plan
+from vut_pipelines.startup import start_tensorflow
 from vut_tf import files
 from vut_tf.outputs import check_replaceable, check_writable
 from vut_tf.records import REJECTED_FILE, SPLITS, decode
@@ -17,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    start_tensorflow()
     from vut_tf.inputs.prepared import PreparedData
 
     check_writable(posixpath.dirname(args.output) or ".")

@@ -1,14 +1,16 @@
 """`vut predict`: one line of JSON for each request, in order."""
 
 import argparse
+import contextlib
 import io
 import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator
 
-from vut_pipelines import request_file
+from vut_pipelines import flags, request_file
 from vut_pipelines.request_file import Failure, Request
+from vut_pipelines.startup import start_tensorflow, without_tracing
 from vut_tf import files
 from vut_tf.client import Result, Vut
 from vut_tf.drawing import is_drawn_answer
@@ -21,7 +23,7 @@ _PICTURE_NAME = re.compile(rf"\d{{4,}}-.*-({'|'.join(TASKS)})\.png")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", required=True, help="a model folder or an export")
+    flags.add_model(parser)
     parser.add_argument("--draw", metavar="DIR", help="save each answer as a picture")
     request_file.add_arguments(parser)
 
@@ -32,14 +34,16 @@ def run(args: argparse.Namespace) -> int:
         check_writable(args.draw)
         for name in filter(_PICTURE_NAME.fullmatch, files.names_in(args.draw)):
             check_replaceable(files.join(args.draw, name), "predict", is_drawn_answer)
+    start_tensorflow()
     vut = Vut.load(args.model)
     failed = False
-    for request, result in _answer_all(vut, requests):
-        if "error" in result:
-            failed = True
-        elif args.draw and isinstance(request, Request):
-            _draw(request, result, args.draw)
-        print(json.dumps(result), flush=True)
+    with without_tracing() if args.image else contextlib.nullcontext():
+        for request, result in _answer_all(vut, requests):
+            if "error" in result:
+                failed = True
+            elif args.draw and isinstance(request, Request):
+                _draw(request, result, args.draw)
+            print(json.dumps(result), flush=True)
     return int(failed)
 
 

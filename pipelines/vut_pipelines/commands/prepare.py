@@ -15,6 +15,7 @@ _INPUTS = {
     "rico": ("DIR|TAR", "RICO's unique_uis.tar.gz, or the folder that it unpacks to"),
     "ui_details": ("CSV", "RICO's ui_details.csv, which names each screen's app"),
     **_RELEASES,
+    "annotations": ("OUT", "an output of `vut annotate`, as model-labelled training labels"),
 }
 _SWITCHES = {
     "overwrite": "replace the prepared data in --output, even with other records",
@@ -29,6 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--origin",
         choices=("human", "model"),
         help="who wrote the screens folder's labels.jsonl; without it, that is not stated",
+    )
+    parser.add_argument(
+        "--hold_out",
+        choices=("apps", "screens"),
+        default="apps",
+        help="what validation and test are made of; screens, for a team with one app",
     )
     parser.add_argument("--output", required=True, metavar="DATA", help="a folder or bucket URL")
     for name, summary in _SWITCHES.items():  # a Dataflow template passes one as --NAME=true
@@ -49,11 +56,18 @@ def run(args: argparse.Namespace) -> int:
     from vut_beam.output import Output
     from vut_beam.sources import Sources
 
-    launch.check_flags(args.other_flags, ours=[*_INPUTS, *_SWITCHES, "origin", "output"])
+    launch.check_flags(
+        args.other_flags, ours=[*_INPUTS, *_SWITCHES, "origin", "hold_out", "output"]
+    )
     _check_inputs(args)
     paths = {name: files.locate(path) for name in _INPUTS if (path := getattr(args, name))}
     releases = {name: paths.pop(name) for name in _RELEASES if name in paths}
-    sources = Sources(**paths, origin=args.origin or "not stated", releases=releases)
+    sources = Sources(
+        **paths,
+        origin=args.origin or "not stated",
+        releases=releases,
+        holds_out_screens=args.hold_out == "screens",
+    )
     output = Output(files.locate(args.output), args.overwrite == "true")
     dry_run = ["--dry_run=True"] if args.dry_run == "true" else []
     ran = launch.prepare(sources, output, [*args.other_flags, *dry_run])

@@ -4,16 +4,18 @@ import argparse
 import signal
 from dataclasses import replace
 
+from vut_pipelines.startup import start_tensorflow
 from vut_tf.config import Preset, overridden
 from vut_tf.errors import InputError
-from vut_tf.presets import EXPERIMENTS, PRESETS, with_experiment
+from vut_tf.presets import EXPERIMENTS, PRESETS, starting_from, with_experiment
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--data", required=True, help="the output of `vut prepare`")
     add("--output", required=True, help="the run's folder; the same command again resumes it")
-    add("--preset", required=True, choices=PRESETS)
+    add("--preset", choices=[*PRESETS, "reader"], help="with --init_from, that model's by default")
+    add("--fonts", default="/usr/share/fonts", help="the folder of the fonts that `reader` uses")
     add("--experiment", default="all", choices=EXPERIMENTS, metavar="NAME",
         help=f"a row of the paper's tables: {', '.join(EXPERIMENTS)}")  # fmt: skip
     add("--steps", type=int, help="scale the whole schedule to this many steps")
@@ -22,7 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--set", nargs="+", action="extend", default=[], metavar="FIELD=VALUE",
         help="override preset fields, as in batch_size=16 model.dropout=0.2")  # fmt: skip
     start = parser.add_mutually_exclusive_group().add_argument
-    start("--init_from", metavar="MODEL", help="fine-tune a run, a model folder or an export")
+    start(
+        "--init_from",
+        metavar="MODEL",
+        help="fine-tune `bundled`, a run, a model folder or an export",
+    )
     start("--detection_from", metavar="RUN", help="let this run stand for the detection phase")
     add(
         "--partial",
@@ -35,19 +41,75 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def preset_from(args: argparse.Namespace) -> Preset:
-    preset = with_experiment(PRESETS[args.preset], args.experiment)
+    if stored := _stored_recipe(args):
+        preset = stored
+    else:
+        preset = with_experiment(_recipe(args), args.experiment)
     flags = {"seed": args.seed, "checkpoint_every": args.checkpoint_every}
     preset = overridden(preset, args.set + [f"{k}={v}" for k, v in flags.items() if v is not None])
-    if args.detection_from:
+    if args.detection_from and not stored:
         if len(preset.phases) < 2:
             raise InputError("this schedule has no detection phase to skip; use --init_from")
         preset = replace(preset, phases=preset.phases[1:])
-    if args.steps is not None and args.steps < 1:
-        raise InputError("--steps must be at least 1")
     return preset.scaled_to(args.steps or preset.steps)
 
 
+def _stored_recipe(args: argparse.Namespace) -> Preset | None:
+    """That of a run to resume, if it came from another model or from an earlier edition."""
+    from vut_tf.training.run import Run
+
+    if not Run.exists(args.output):
+        return None
+    stored = Run.open(args.output).preset
+    if (stored.name, stored.experiment) != (args.preset or stored.name, args.experiment):
+        return None
+    is_earlier = args.preset and stored.model.edition < PRESETS[args.preset].model.edition
+    return stored if args.init_from or is_earlier else None
+
+
+def _recipe(args: argparse.Namespace) -> Preset:
+    """A model is fine-tuned in its own shape, whatever its preset has become."""
+    from vut_tf.training.run import open_model
+
+    if not args.init_from:
+        return PRESETS[args.preset]
+    source = open_model(args.init_from)
+    preset = PRESETS[args.preset or source.card["preset"]]
+    if args.partial or preset.name != source.card["preset"]:
+        return preset
+    return starting_from(preset, source.config, source.card["tasks"])
+
+
+def _train_reader(args: argparse.Namespace) -> int:
+    others = (
+        "checkpoint_every",
+        "set",
+        "init_from",
+        "detection_from",
+        "partial",
+        "tpu",
+        "strategy",
+    )
+    for name in [*filter(vars(args).get, others), *["experiment"] * (args.experiment != "all")]:
+        raise InputError(f"--{name} does not go with --preset=reader")
+
+    from vut_tf.inputs.prepared import PreparedData
+    from vut_tf.training.reader import STEPS, train_reader
+
+    train_reader(
+        PreparedData.open(args.data), args.output, args.fonts, args.steps or STEPS, args.seed or 0
+    )
+    return 0
+
+
 def run(args: argparse.Namespace) -> int:
+    if args.steps is not None and args.steps < 1:
+        raise InputError("--steps must be at least 1")
+    if not (args.preset or args.init_from):
+        raise InputError("give --preset, or --init_from=bundled to fine-tune the package's model")
+    start_tensorflow()
+    if args.preset == "reader":
+        return _train_reader(args)
     preset = preset_from(args)
 
     from vut_tf.inputs.prepared import PreparedData

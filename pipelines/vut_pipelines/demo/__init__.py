@@ -1,5 +1,10 @@
 """Synthetic app screens with hierarchies and labels, for `vut demo` and the tests."""
 
-from vut_pipelines.demo.screens import Drawn, draw_apps, draw_screen, split_of, write_screens
-
-__all__ = ["Drawn", "draw_apps", "draw_screen", "split_of", "write_screens"]
+from vut_pipelines.demo.screens import (
+    PLANTED_FAULTS,
+    Drawn,
+    draw_apps,
+    draw_screen,
+    split_of,
+    write_screens,
+)

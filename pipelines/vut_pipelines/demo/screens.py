@@ -18,6 +18,7 @@ from vut_tf.screens import Annotation, Screen, read_screen
 # Real apps have dead buttons and hidden links too. Without some, the audit's thresholds would
 # have nothing to be chosen on.
 USUAL_FAULTS = ("looks_tappable", "looks_untappable")
+PLANTED_FAULTS = ("unlabelled", *USUAL_FAULTS)
 _FAULT_RATE = 0.3  # of each kind, by screen
 _LABELS_PER_TASK = 5
 _SEED = 0

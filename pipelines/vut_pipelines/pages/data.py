@@ -7,12 +7,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from vut_pipelines.pages import render, thumbnail
+from vut_pipelines.pages import render
+from vut_pipelines.pages.shots import shot_of
 from vut_tf.errors import InputError
 from vut_tf.records import REJECTED_FILE, SPLITS, Manifest, Shard
-from vut_tf.screens import Screen
+from vut_tf.screens import Annotation, Box, Screen
 
 _EXAMPLES_PER_REASON = 5
+_RULE_MADE_SHOWN = 6  # of a screen's annotations
 
 
 def sample_plan(shards: Sequence[Shard], total: int) -> list[tuple[Shard, int]]:
@@ -35,13 +37,24 @@ def render_page(
     for shard in manifest.shards:
         rule_made.update({task: made.get("rule", 0) for task, made in shard.annotations.items()})
     return render(
-        "inspect_page.html",
+        "data.html",
         manifest=manifest,
         rule_made=rule_made,
         bars=_bars(manifest.types),
         examples=_examples(rejected),
-        samples=[(split, screen, thumbnail(screen).url) for split, screen in samples],
+        samples=[(split, screen, shot_of(screen), _labels(screen)) for split, screen in samples],
     )
+
+
+def _labels(screen: Screen) -> dict[Box | None, list[Annotation]]:
+    """By their target's box. Of the rule-made ones, a few."""
+    made = [note for note in screen.annotations if note.origin == "rule"]
+    shown = [note for note in screen.annotations if note.origin != "rule"]
+    by_box: dict[Box | None, list[Annotation]] = {None: []}
+    for note in shown + made[:: len(made) // _RULE_MADE_SHOWN + 1]:
+        box = note.box or (screen.nodes[note.target].box if note.has_target else None)
+        by_box.setdefault(box, []).append(note)
+    return by_box
 
 
 def _bars(types: dict[str, dict[str, int]]) -> list[dict[str, Any]]:

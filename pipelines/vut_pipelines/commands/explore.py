@@ -1,0 +1,46 @@
+"""`vut explore`: a page on this machine to see, question and correct the model."""
+
+import argparse
+import contextlib
+import logging
+import webbrowser
+
+from vut_pipelines import flags
+from vut_pipelines.startup import start_tensorflow
+from vut_tf.client import Vut
+from vut_tf.client.local import LocalBackend
+from vut_tf.errors import InputError
+from vut_tf.screens import find_screens
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", nargs="?", metavar="FOLDER", help="screens to step through; corrections go here")
+    flags.add_model(parser)
+    flags.add_density(parser)
+    add("--port", type=int, default=0, help="default: any free one")
+    add("--no_browser", action="store_true", help="only print the page's address")
+
+
+def run(args: argparse.Namespace) -> int:
+    import waitress
+
+    from vut_pipelines.explorer.app import make_app
+    from vut_pipelines.explorer.bench import Bench
+
+    if args.folder:
+        find_screens(args.folder)  # a wrong folder fails before the model loads
+    if args.port not in range(2**16):
+        raise InputError(f"--port is {args.port}, not a number up to 65535")
+    start_tensorflow()
+    backend = LocalBackend(args.model)
+    app = make_app(Bench(Vut(backend), backend.card, args.folder, args.density))
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    server = waitress.create_server(app, host="127.0.0.1", port=args.port)
+    address = f"http://127.0.0.1:{server.effective_port}/"
+    print(f"The explorer is at {address}\nCtrl-C stops it.", flush=True)
+    if not args.no_browser:
+        webbrowser.open(address)
+    with contextlib.suppress(KeyboardInterrupt):
+        server.run()
+    return 0

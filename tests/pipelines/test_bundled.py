@@ -1,0 +1,144 @@
+"""The shipped weights, held to right answers on the sample screen, which they never trained on."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pytest
+from screen_files import jsonl, pairs, write
+
+from vut_pipelines.cli import main
+from vut_tf.card import BUNDLED_FOLDER, SAMPLE_FOLDER
+from vut_tf.client import Question, Vut
+from vut_tf.errors import InputError
+from vut_tf.inputs.prepared import PreparedData
+from vut_tf.screens import read_screen
+from vut_tf.screens.geometry import holds_point
+from vut_tf.trained import TrainedModel
+
+pytestmark = pytest.mark.slow
+
+WHOLE = read_screen(f"{SAMPLE_FOLDER}/market.png", f"{SAMPLE_FOLDER}/market.xml")
+EACH_WAY = pytest.mark.parametrize(
+    "screen", [WHOLE, replace(WHOLE, nodes=())], ids=["dump", "alone"]
+)
+CART, GEAR = (528, 56, 624, 152), (624, 56, 720, 152)
+COMMANDS = {
+    "open settings": GEAR,
+    "open my basket": CART,
+    "go to the third tab": (480, 160, 720, 256),
+    "tap the switch for daily deals": (600, 896, 696, 992),
+    "find a product": (432, 56, 528, 152),
+    "check out": (32, 1132, 688, 1232),
+    "select cherries": (0, 424, 720, 576),
+    "order a taxi": None,
+    "rotate the map": None,
+}
+
+
+@pytest.fixture(scope="module")
+def vut():
+    return Vut.load()
+
+
+def test_it_takes_at_most_48_megabytes():
+    assert sum(path.stat().st_size for path in Path(BUNDLED_FOLDER).iterdir()) <= 48e6
+
+
+@EACH_WAY
+def test_commands_find_their_elements_or_nothing(vut, screen):
+    results = vut.ask(screen, [Question("ground", command=command) for command in COMMANDS])
+    for (command, target), found in zip(COMMANDS.items(), results, strict=True):
+        assert (found["box"] and holds_point(target or (0,) * 4, found["point"])) == (
+            target and True
+        ), command
+
+
+@EACH_WAY
+def test_icons_are_named_from_their_pixels_and_a_title_is_not_tappable(vut, screen):
+    asked = [Question("caption", CART), Question("caption", GEAR), Question("tappable", GEAR)]
+    cart, gear, tappable, title = vut.ask(
+        screen, [*asked, Question("tappable", (144, 76, 384, 131))]
+    )
+    assert "cart" in cart["text"] and "settings" in gear["text"]
+    assert tappable["tappable"] and not title["tappable"]
+
+
+@EACH_WAY
+def test_parse_lists_each_thing_once(vut, screen):
+    elements = vut.parse(screen)["elements"]
+    for words in ("Fresh Market", "BAKERY", "Grapes", "Home delivery", "CHECKOUT"):
+        assert sum(words in element["text"] for element in elements) == 1, words
+    assert not any(element["caption"] for element in elements if "$" in element["text"])
+    named = {element["caption"] for element in elements if element["tappable"]}
+    assert {"search", "shopping cart", "settings"} <= {name.lower() for name in named}
+
+
+def test_a_result_says_how_to_act_and_a_covered_node_is_never_one(vut):
+    ask = [Question("ground", command="checkout", min_score=0)]
+    (found,) = vut.ask(WHOLE, ask)
+    assert (found["point"], found["text"]) == ([360, 1182], "CHECKOUT")
+    assert found["xpath"] == '//*[@resource-id="com.example.market:id/checkout"]'
+    nodes = tuple(replace(node, covered=node.text == "CHECKOUT") for node in WHOLE.nodes)
+    assert vut.ask(replace(WHOLE, nodes=nodes), ask)[0]["node"] != found["node"]
+
+
+def test_the_first_command_needs_no_model_and_prints_its_answer_alone(tmp_path):
+    command = ["predict", f"--image={SAMPLE_FOLDER}/market.png", "--command=open settings"]
+    env = {name: x for name, x in os.environ.items() if not name.startswith("TF_")}
+    run = partial(subprocess.run, capture_output=True, text=True, cwd=tmp_path)
+    done = run([sys.executable, "-m", "vut_pipelines", *command], env=env | {"HF_HUB_OFFLINE": "1"})
+    assert done.stderr == "" and holds_point(GEAR, json.loads(done.stdout)["point"])
+
+
+def test_an_app_that_it_trained_on_is_not_scored(tmp_path, capsys):
+    app = TrainedModel.load("bundled").card["training_apps"][0]
+    write(tmp_path / "screens", pairs(f"{app}/1") | {"splits.csv": f"app,split\n{app},test\n"})
+    assert main(["prepare", f"--screens={tmp_path}/screens", f"--output={tmp_path}/data"]) == 0
+    assert main(["evaluate", f"--data={tmp_path}/data"]) == 1
+    assert "was trained on" in capsys.readouterr().err
+
+
+def test_a_team_with_one_app_fine_tunes_it_and_compares(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = [f"market/{number}" for number in range(18, 30)]  # 21 and 28 hash to test
+    labels = [
+        {"screen": name, "task": "ground", "command": command, "target": target, "kind": kind}
+        for name in names
+        for command, target, kind in [
+            ("sign out", None, "nothing"),
+            ("dance", [10, 10, 100, 30], "odd"),
+        ]
+    ]
+    write(tmp_path / "screens", pairs(*names) | {"labels.jsonl": jsonl(*labels)})
+    assert main(["prepare", "--screens=screens", "--hold_out=screens", "--output=data"]) == 0
+    counts = json.loads(Path("data/manifest.json").read_text())["counts"]
+    assert all(counts[split]["screens"] for split in ("train", "test"))
+    flags = ["--experiment=ground", "--steps=1", "--set", "validations=0", "batch_size=2"]
+    assert main(["train", "--data=data", "--init_from=bundled", "--output=run", *flags]) == 0
+    before, after = TrainedModel.load("bundled").card, TrainedModel.load("run").card
+    assert (after["tasks"], after["calibration"]) == (before["tasks"], before["calibration"])
+
+    card = after | {"tasks": ["ground"], "format_version": 2}  # so that one signature is traced
+    Path(shutil.copytree("run/model", "tuned"), "model_card.json").write_text(json.dumps(card))
+    assert (
+        main(["evaluate", "--model=tuned", "--beside=bundled", "--data=data", "--output=out"]) == 0
+    )
+    assert "not app-disjoint" in capsys.readouterr().out
+    answers = [json.loads(line) for line in Path("out/answers.jsonl").read_text().splitlines()]
+    assert sum(row["kind"] == "odd" for row in answers) == 2 * counts["test"]["screens"]
+    for model in json.loads(Path("out/scores.json").read_text())["models"]:
+        assert model["by_kind"]["nothing"] == {"ground": {"declines": 100}}
+        assert model["by_app"].keys() == {"market"}
+    assert "ground, odd:" in Path("out/mistakes.html").read_text()
+
+    write(tmp_path / "screens", pairs("market/12"))  # its screens keep their splits
+    assert main(["prepare", "--screens=screens", "--hold_out=screens", "--output=more"]) == 0
+    PreparedData.open("more").check_unseen_by(after, "test")
+    with pytest.raises(InputError, match="was trained on"):  # had it seen all of the app
+        PreparedData.open("more").check_unseen_by(after | {"data": {}}, "test")
