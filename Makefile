@@ -7,10 +7,11 @@ PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder
 # To use environments that you already have, set these to their interpreters.
 DETR_PYTHON ?= .venv-detr/bin/python
 GARDEN_PYTHON ?= .venv-garden/bin/python
+OCR_PYTHON ?= .venv-ocr/bin/python
 PEERS := $(patsubst %/bin/python,%/.installed,\
-	$(filter .venv-detr/% .venv-garden/%,$(DETR_PYTHON) $(GARDEN_PYTHON)))
+	$(filter .venv-detr/% .venv-garden/% .venv-ocr/%,$(DETR_PYTHON) $(GARDEN_PYTHON) $(OCR_PYTHON)))
 
-.PHONY: help install demo test test-unit test-tpu lint format benchmark
+.PHONY: help install demo test test-unit test-tpu lint format benchmark model
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -39,7 +40,17 @@ format: $(INSTALLED) ## mend what ruff can
 	$(BIN)/ruff format .
 
 benchmark: $(INSTALLED) $(PEERS) ## time VUT beside its peers
-	$(BIN)/python -m benchmarks --detr_python=$(DETR_PYTHON) --garden_python=$(GARDEN_PYTHON) $(ARGS)
+	$(BIN)/python -m benchmarks --detr_python=$(DETR_PYTHON) --garden_python=$(GARDEN_PYTHON) \
+		--ocr_python=$(OCR_PYTHON) $(ARGS)
+
+# Each stage ends in a model folder under build/, and `make model` again resumes.
+model: $(INSTALLED) ## train the bundled model anew, on the labelled folder SCREENS
+	$(BIN)/vut prepare --screens=$(SCREENS) --origin=model --output=build/data
+	$(BIN)/vut train --data=build/data --preset=small --experiment=detect --steps=2000 \
+		--set validations=0 --output=build/detection
+	$(BIN)/vut train --data=build/data --preset=small --detection_from=build/detection/model \
+		--output=build/all
+	$(BIN)/python tools/bundle.py build/all
 
 $(INSTALLED): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11 or newer: set PYTHON")'

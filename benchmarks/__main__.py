@@ -5,19 +5,25 @@ import functools
 import json
 import math
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from statistics import median
 
 import numpy as np
+from PIL import Image
 
 from benchmarks import workload
-from benchmarks.timing import Worker, in_process, in_turns, milliseconds
+from benchmarks.timing import Worker, in_process, in_turns, milliseconds, seconds_of_each
+from vut_pipelines.demo import write_screens
+from vut_tf.card import BUNDLED, SAMPLE_FOLDER
 
-PARTS = ("detect", "train", "captions", "audit", "matcher", "latency", "inputs")
+PARTS = ("detect", "train", "captions", "read", "audit", "first_answer", "annotate", "explore",
+         "matcher", "latency", "inputs")  # fmt: skip
 PRECISIONS = ("float32", "bfloat16")
 PICTURE = (608, 1080)  # what `paper` scales the workload's screens to
+READ_SIZE = (540, 960)  # at the workload's own size the peer would have four times the work
 TRAINING_BATCH = 2
 # With glibc's defaults, PyTorch maps each large tensor afresh, and page faults can double its time.
 KEEP_FREED_MEMORY = {
@@ -42,7 +48,7 @@ class Benchmark:
         self.export = functools.cache(self._export)
 
     def detect(self) -> None:
-        for precision in PRECISIONS:
+        for precision in self.args.precisions:
             ours = Worker("serving.detect", model=self.export("paper", precision))
             self._race("detect", precision, ours, 2 * self.repeats, images=self.images)
 
@@ -53,7 +59,7 @@ class Benchmark:
             {"class_labels": types.tolist(), "boxes": boxes.tolist()}
             for types, boxes in map(workload.objects, self.screens[:TRAINING_BATCH])
         ]
-        for precision in PRECISIONS:
+        for precision in self.args.precisions:
             ours = Worker("training.detection_step", data=data, precision=precision)
             self._race("train", precision, ours, self.repeats, images=images, labels=labels)
 
@@ -62,14 +68,47 @@ class Benchmark:
         seconds = in_process("serving.captions", model=model, repeats=(self.repeats + 1) // 2)
         self._pair("captions", seconds["together"], seconds["apart"])
 
+    def read(self) -> None:
+        images = [f"{self.scratch}/small-{number}.jpg" for number in range(len(self.images))]
+        for source, path in zip(self.images, images, strict=True):
+            Image.open(source).resize(READ_SIZE).save(path)
+        ours = [
+            Worker("serving.from_pixels", model=self.export(BUNDLED), task=task, images=images)
+            for task in ("read", "parse")
+        ]
+        peer = Worker("peer_rapidocr.read", self.args.ocr_python, images=images)
+        read, parse, peer_read = (x["seconds"] for x in in_turns([*ours, peer], 3 * self.repeats))
+        self._pair("read_rapidocr", read, peer_read)
+        self._pair("parse_rapidocr", parse, peer_read)
+
     def audit(self) -> None:
         few, many = controls = [100, 1000]
-        model, repeats = self.export("small", "float32"), (self.repeats + 1) // 2
+        model, repeats = self.export(BUNDLED), (self.repeats + 1) // 2
         seconds = in_process("serving.audit", model=model, controls=controls, repeats=repeats)
         growth = median(seconds[many]) / median(seconds[few])
         self.ratios["audit_1000_over_100"] = round(growth, 3)
         times = ", ".join(f"{n:,} controls {milliseconds(seconds[n])}" for n in controls)
         print(f"audit: {growth:.1f} times as long for ten times the controls; {times}")
+
+    def first_answer(self) -> None:
+        ask = ["predict", f"--image={SAMPLE_FOLDER}/market.png", "--command=open settings"]
+        commands = {"ours": ["-m", "vut_pipelines", *ask], "import": ["-c", "import tensorflow"]}
+        works = {name: functools.partial(_python, *words) for name, words in commands.items()}
+        self._pair("first_answer", *seconds_of_each(works, (self.repeats + 1) // 2, 0).values())
+
+    def annotate(self) -> None:
+        screens = self.scratch / "screens"
+        write_screens(screens, apps=4 * self.repeats, screens_per_app=6)
+        on_beam = ["annotate", f"--screens={screens}", f"--output={self.scratch}/annotations"]
+        works = {
+            "ours": functools.partial(_python, "-m", "vut_pipelines", *on_beam),
+            "loop": functools.partial(in_process, "serving.annotate", screens=str(screens)),
+        }
+        self._pair("annotate", *seconds_of_each(works, 1, 0).values())
+
+    def explore(self) -> None:
+        seconds = in_process("serving.explore", repeats=4 * self.repeats)
+        self._pair("explore", seconds["explorer"], seconds["client"])
 
     def matcher(self) -> None:
         cost, count = workload.matching_problems()
@@ -95,7 +134,7 @@ class Benchmark:
     def latency(self) -> None:
         peak = in_process("flops.peak")
         print(f"This machine's float32 peak: {peak / 1e9:.0f} GFLOP/s")
-        for preset in ("paper", "small"):
+        for preset in ("paper", BUNDLED):
             model = self.export(preset, "float32")
             flops = in_process("flops.by_task", model=model)
             ours = in_process(
@@ -123,7 +162,10 @@ class Benchmark:
         for task, eighths in in_process("inputs.eighths_read", shard=shard).items():
             print(f"  {task:<10} one of 8 hosts reads {eighths:.2f} eighths of a pass's bytes")
 
-    def _export(self, preset: str, precision: str) -> str:
+    def _export(self, preset: str, precision: str = "float32") -> str:
+        if preset == BUNDLED:
+            _python("-m", "vut_pipelines", "export", f"--output={self.scratch}/{BUNDLED}")
+            return f"{self.scratch}/{BUNDLED}"
         recipe = {"preset": preset, "precision": precision}
         folder = f"{self.scratch}/{preset}-{precision}"
         return in_process("training.export_untrained", data=self.data, folder=folder, **recipe)
@@ -131,16 +173,11 @@ class Benchmark:
     def _race(
         self, work: str, precision: str, worker: Worker, repeats: int, **inputs: list
     ) -> None:
-        """Our worker against DETR, on the C library's allocator as it comes and as it is tuned."""
-        python = self.args.detr_python
-        peers = [
-            Worker(f"peer_detr.{work}", python, env, size=PICTURE, precision=precision, **inputs)
-            for env in ({}, KEEP_FREED_MEMORY)
-        ]
-        ours, peer, tuned = in_turns([worker, *peers], repeats)
+        """Our worker against DETR, with the C library's allocator tuned for it."""
+        python, settings = self.args.detr_python, dict(size=PICTURE, precision=precision, **inputs)
+        peer = Worker(f"peer_detr.{work}", python, KEEP_FREED_MEMORY, **settings)
+        ours, peer = in_turns([worker, peer], repeats)
         self._pair(f"{work}_{precision}", ours["seconds"], peer["seconds"])
-        ratio = median(tuned["seconds"]) / median(ours["seconds"])
-        print(f"  with the peer's allocator tuned: {ratio:.2f} x; {milliseconds(tuned['seconds'])}")
         print(f"  peak memory: ours {ours['megabytes']:,.0f} MB, peer {peer['megabytes']:,.0f} MB")
 
     def _pair(self, name: str, ours: list[float], peer: list[float]) -> None:
@@ -148,13 +185,19 @@ class Benchmark:
         print(f"{name}: {ratio:.2f} x; ours {milliseconds(ours)}, peer {milliseconds(peer)}")
 
 
+def _python(*arguments: str) -> None:
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("--parts", nargs="+", choices=PARTS, default=PARTS)
+    add("--precisions", nargs="+", choices=PRECISIONS, default=PRECISIONS)
     add("--repeats", type=int, default=5, help="timed calls of slow work; quick work gets more")
     add("--detr_python", type=os.path.abspath, default=".venv-detr/bin/python")
     add("--garden_python", type=os.path.abspath, default=".venv-garden/bin/python")
+    add("--ocr_python", type=os.path.abspath, default=".venv-ocr/bin/python")
     args = parser.parse_args()
     if args.repeats < 1:
         parser.error("--repeats must be at least 1")

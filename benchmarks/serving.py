@@ -1,15 +1,24 @@
 """An export's speed through the client, from a screenshot's bytes to the answer."""
 
 import itertools
+import json
+import threading
+import urllib.request
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import waitress
+
 from benchmarks import workload
 from benchmarks.timing import peak_megabytes, seconds_of_each
+from vut_pipelines.explorer.app import make_app
+from vut_pipelines.explorer.bench import Bench
 from vut_tf.audit import Auditor
+from vut_tf.card import BUNDLED, SAMPLE_FOLDER
 from vut_tf.client import Question, Vut
-from vut_tf.screens import Node, Screen
+from vut_tf.client.local import LocalBackend
+from vut_tf.screens import Node, Screen, find_screens, read_screen
 
 CAPTIONS = 20
 _IDS = ("icon", "menu_button", "", "row_delete")
@@ -22,6 +31,38 @@ def question(task: str, screen: Screen) -> Question:
 
 def detect(model: str) -> Callable[[], object]:
     return _caller(Vut.load(model), "detect")
+
+
+def from_pixels(model: str, task: str, images: list[str]) -> Callable[[], object]:
+    vut, screens = Vut.load(model), itertools.cycle(map(read_screen, images))
+    return lambda: vut.answer(next(screens), Question(task))
+
+
+def annotate(screens: str) -> int:
+    """What `vut annotate` does, in a plain loop."""
+    from vut_beam.handler import Annotator
+
+    annotator = Annotator(BUNDLED, None)
+    found = (read_screen(one.image, one.hierarchy) for one in find_screens(screens))
+    return sum(len(json.dumps(annotator(screen))) for screen in found)
+
+
+def explore(repeats: int) -> dict:
+    """A command through the explorer's server on loopback, and through the client."""
+    backend, command = LocalBackend(BUNDLED), "open settings"
+    bench = Bench(vut := Vut(backend), backend.card, SAMPLE_FOLDER, None)
+    server = waitress.create_server(make_app(bench), host="127.0.0.1", port=0)
+    threading.Thread(target=server.run, daemon=True).start()
+    request = urllib.request.Request(
+        f"http://127.0.0.1:{server.effective_port}/screens/0/ground",
+        json.dumps({"command": command}).encode(),
+        {"Content-Type": "application/json"},
+    )
+    works = {
+        "explorer": lambda: urllib.request.urlopen(request).read(),
+        "client": partial(vut.ground, bench.screen(0), command),
+    }
+    return seconds_of_each(works, repeats)
 
 
 def latency(model: str, tasks: list[str], repeats: int) -> dict:
@@ -46,7 +87,7 @@ def captions(model: str, repeats: int) -> dict:
 
 def audit(model: str, controls: list[int], repeats: int) -> dict:
     """Every check, on screens that hold nothing but so many unlabelled controls."""
-    card = {"tasks": ["caption", "summarize", "tappable"]}
+    card = {"tasks": ["caption", "summarize", "tappable"], "calibration": {}}
     card |= {"audit_thresholds": {"looks_tappable": 0.9, "looks_untappable": 0.1}}
     auditor, (screen,) = Auditor(Vut.load(model), card), workload.screens(1)
 

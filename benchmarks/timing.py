@@ -16,6 +16,7 @@ from typing import Any
 
 WARM_UP_CALLS = 2
 SETTLING_SECONDS = 0.25  # idle threads spin for a while before they sleep
+AS_THE_COMMAND = {"KERAS_BACKEND": "tensorflow", "TF_ENABLE_ONEDNN_OPTS": "1"}
 ROOT = Path(__file__).parents[1]
 
 
@@ -65,7 +66,7 @@ class Worker:
             self._process = subprocess.Popen(
                 [python, "-m", "benchmarks.timing", str(theirs.fileno())],
                 cwd=ROOT,
-                env=os.environ | {"KERAS_BACKEND": "tensorflow"} | (env or {}),
+                env=os.environ | AS_THE_COMMAND | (env or {}),
                 pass_fds=[theirs.fileno()],
                 stdout=self._log,
                 stderr=self._log,
