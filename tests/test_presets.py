@@ -81,7 +81,7 @@ def test_an_experiment_keeps_a_small_presets_length():
 
 def test_only_a_model_that_knows_language_is_fine_tuned_gently():
     (gentle,) = starting_from(SMALL, SMALL.model, SMALL.tasks).phases
-    assert (gentle.steps, gentle.rate_scale) == (300, 0.03)
+    assert (gentle.steps, gentle.rate_scale) == (400, 0.02)
     assert starting_from(SMALL, SMALL.model, ["detect"]) == SMALL
     (alone,) = with_experiment(SMALL, "detect").phases
     assert not alone.looks_first

@@ -113,7 +113,7 @@ TINY = replace(
     validations=1,
 )
 
-_FINE_TUNING_RATE = 0.03
+_FINE_TUNING_RATE = 0.02
 
 PRESETS = {preset.name: preset for preset in (PAPER, BASE, SMALL, TINY)}
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from miniature import TRAINED
-from PIL import Image, ImageDraw
+from PIL import Image
 from scipy.special import expit, logit
 from tensorflow.core.protobuf import saved_model_pb2
 
@@ -26,7 +26,7 @@ from vut_tf.inference.generation import piece_probabilities
 from vut_tf.inputs.examples import ExampleMaker
 from vut_tf.inputs.text import END
 from vut_tf.reader import networks
-from vut_tf.screens import TYPES, Annotation, Node, read_screen
+from vut_tf.screens import TYPES, Annotation, Node
 from vut_tf.screens.geometry import holds_point
 from vut_tf.trained import TrainedModel
 from vut_tf.training.run import Run
@@ -199,15 +199,12 @@ def test_many_questions_on_one_encoding_get_the_answers_of_few(call):
             assert found.pop("box") == alone.pop("box") and found == pytest.approx(alone, abs=1e-4)
 
 
-def test_a_command_is_read_to_its_64th_piece_and_a_longer_one_is_refused(call):
+def test_a_command_of_more_than_64_pieces_is_refused(call):
     vut, screen = client.Vut(call), miniature.screens()[0]
     nodes = [
         Node("Button", (0, 99 * i, 99, 99 * i + 90), text=t) for i, t in enumerate(["yes", "no"])
     ]
     screen = replace(screen, nodes=tuple(nodes))
-    yes, no = (vut.ground(screen, "the " * 63 + word, top_k=2) for word in ("yes", "no"))
-    chances = [{one["node"]: one["score"] for one in found["candidates"]} for found in (yes, no)]
-    assert chances[0][0] > chances[1][0]
     too_long = Annotation("ground", "human", 0, "the " * 64 + "yes")
     with pytest.raises(InputError, match="the limit is 64 word pieces"):
         vut.ground(screen, too_long.command)
@@ -216,20 +213,6 @@ def test_a_command_is_read_to_its_64th_piece_and_a_longer_one_is_refused(call):
     )
     labelled = replace(screen, annotations=(too_long, answerable))
     assert evaluate(vut, [labelled], ["ground"])[0]["ground"]["accuracy"] == 50
-
-
-@pytest.mark.parametrize(
-    "dump", [None, '<hierarchy><node class="WebView" bounds="[0,0][540,960]"/></hierarchy>']
-)
-def test_words_that_no_node_tells_of_are_read_and_grounded(call, dump):
-    picture, vut = Image.new("RGB", (540, 960), "white"), client.Vut(call)
-    for top, text in [(200, "Sign in"), (600, "Search")]:
-        ImageDraw.Draw(picture).text((60, top), text, "black", font_size=26)
-    screen = read_screen(picture, dump)
-    assert [line["text"].lower() for line in vut.read(screen)["lines"]] == ["sign in", "search"]
-    for top, command in [(200, "tap sign in"), (600, "tap search")]:
-        found = vut.ground(screen, command, min_score=0)
-        assert found["box"][1] < top + 15 < found["box"][3] < top + 100 and not found.get("node")
 
 
 def test_grounding_considers_every_node(call):

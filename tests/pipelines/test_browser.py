@@ -153,7 +153,7 @@ def explore(page):
     page.keyboard.press("Enter")
     expect(facts).to_contain_text("id/checkout")
     assert_accessible(page)
-    page.get_by_label("Command").fill("sign out")
+    page.get_by_label("Command").fill("order a taxi")
     page.keyboard.press("Enter")
     expect(page.locator("#verdict")).to_contain_text("Nothing fits")
     with page.expect_response("**/labels"):

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from PIL import Image, ImageDraw
 from screen_files import jsonl, pairs, write
 
 from vut_pipelines.cli import main
@@ -86,6 +87,24 @@ def test_a_result_says_how_to_act_and_a_covered_node_is_never_one(vut):
     assert found["xpath"] == '//*[@resource-id="com.example.market:id/checkout"]'
     nodes = tuple(replace(node, covered=node.text == "CHECKOUT") for node in WHOLE.nodes)
     assert vut.ask(replace(WHOLE, nodes=nodes), ask)[0]["node"] != found["node"]
+
+
+def test_a_command_is_read_to_its_64th_piece(vut):
+    asked = [Question("ground", None, "the " * 63 + x, min_score=0) for x in ("apples", "grapes")]
+    assert [found["text"] for found in vut.ask(WHOLE, asked)] == ["Apples", "Grapes"]
+
+
+@pytest.mark.parametrize(
+    "dump", [None, '<hierarchy><node class="WebView" bounds="[0,0][540,960]"/></hierarchy>']
+)
+def test_words_that_no_node_tells_of_are_read_and_grounded(vut, dump):
+    picture, tops = Image.new("RGB", (540, 960), "white"), {"Sign in": 200, "Search": 600}
+    for text, top in tops.items():
+        ImageDraw.Draw(picture).text((60, top), text, "black", font_size=26)
+    asked = [Question("ground", command=f"tap {text}") for text in tops]
+    for top, found in zip(tops.values(), vut.ask(read_screen(picture, dump), asked), strict=True):
+        assert holds_point(found["box"], (100, top + 15)) and top < found["point"][1] < top + 35
+        assert not found.get("node")
 
 
 def test_the_first_command_needs_no_model_and_prints_its_answer_alone(tmp_path):

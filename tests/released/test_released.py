@@ -97,7 +97,9 @@ def test_its_finished_run_fine_tunes_and_exports_the_same_answers(capsys):
     frozen = ["learning_rate=0", "backbone_rate=0", "validations=0", "phases.0.steps=1"]
     assert main(["train", *SETTINGS, *frozen, "--init_from=run", "--output=tuned"]) == 0
     assert main(["export", "--run=run", "--data=data", "--output=model"]) == 0
-    assert_holds(predicted("model/2", capsys), lines("answers.jsonl"))
+    found, expected = predicted("model/2", capsys), lines("answers.jsonl")
+    assert found[3]["score"] >= expected[3].pop("score")  # it now takes in the nodes around it
+    assert_holds(found, expected)
     before, after = (Run.open(run).model().weights for run in ("run", "tuned"))
     np.testing.assert_equal(after, before)
 
