@@ -29,6 +29,7 @@ TRAINING_BATCH = 2
 KEEP_FREED_MEMORY = {
     "GLIBC_TUNABLES": f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={2**34}"
 }
+AS_VUT_TRAIN = {"TF_ENABLE_ONEDNN_OPTS": "1"}
 SHARD_COPIES = 16  # of the workload's screens, to make a shard as large as `vut prepare` does
 TPU_CORES = (8, 64)
 TPU_CORE_RATE = 100  # screens a second: an assumption, whose arithmetic is in docs/tpu.md
@@ -60,7 +61,9 @@ class Benchmark:
             for types, boxes in map(workload.objects, self.screens[:TRAINING_BATCH])
         ]
         for precision in self.args.precisions:
-            ours = Worker("training.detection_step", data=data, precision=precision)
+            ours = Worker(
+                "training.detection_step", env=AS_VUT_TRAIN, data=data, precision=precision
+            )
             self._race("train", precision, ours, self.repeats, images=images, labels=labels)
 
     def captions(self) -> None:

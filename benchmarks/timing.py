@@ -16,7 +16,7 @@ from typing import Any
 
 WARM_UP_CALLS = 2
 SETTLING_SECONDS = 0.25  # idle threads spin for a while before they sleep
-AS_THE_COMMAND = {"KERAS_BACKEND": "tensorflow", "TF_ENABLE_ONEDNN_OPTS": "1"}
+AS_THE_COMMAND = {"KERAS_BACKEND": "tensorflow"}
 ROOT = Path(__file__).parents[1]
 
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
-# oneDNN's set-up outweighs such small work. The explorer's test runs a command with it on.
+# oneDNN's set-up outweighs such small work.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 # The tensors are tiny and test files run side by side: more threads would only wait on each other.
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")

@@ -10,13 +10,14 @@ import warnings
 from collections.abc import Iterator
 
 
-def start_tensorflow() -> None:
+def start_tensorflow(to_train: bool = False) -> None:
     """Its libraries write before any log level applies, and call it an error that a machine has no
     GPU or no AVX-512. A real fault is raised. TF_CPP_MIN_LOG_LEVEL=0 shows their lines."""
     if "tensorflow" in sys.modules:
         return
-    if (sys.platform, platform.machine()) == ("linux", "x86_64"):
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # by itself, only on the newest CPUs
+    # On a CPU with AVX2 alone oneDNN is off by default. It trains faster there, but answers slower.
+    if to_train and (sys.platform, platform.machine()) == ("linux", "x86_64"):
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0":
         return
     sys.stderr.flush()

@@ -27,13 +27,24 @@ def match(cost: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
     _, targets, queries = cost.shape
     if targets > queries:
         raise ValueError(f"{targets} targets can't be matched to {queries} queries")
-    solve = _match_together if _on_accelerator() else _match_one_by_one
+    solve = _match_together if _on_accelerator() else _match_in_halves
     return solve(tf.stop_gradient(tf.cast(cost, tf.float32)), count)
 
 
 def _on_accelerator() -> bool:
     on_tpu = isinstance(tf.distribute.get_strategy(), tf.distribute.TPUStrategy)
     return on_tpu or bool(tf.config.get_visible_devices("GPU"))
+
+
+@tf.function(autograph=False)
+def _match_in_halves(cost: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    """Compiled loops use one core. Both halves take an odd middle screen, so neither is empty."""
+    half, (_, targets, _) = tf.shape(cost)[0] // 2, cost.shape
+    first, second = (
+        _match_one_by_one(cost[part], count[part])
+        for part in (slice(tf.shape(cost)[0] - half), slice(half, None))
+    )
+    return tf.ensure_shape(tf.concat([first[:half], second], 0), (cost.shape[0], targets))
 
 
 # Both are compiled even inside an uncompiled step: op by op, the loops would be all dispatch.
