@@ -1,7 +1,9 @@
 """Starts TensorFlow for a command: on its quicker kernels, and without its greetings."""
 
+import atexit
 import contextlib
 import gc
+import importlib.util
 import os
 import platform
 import sys
@@ -26,26 +28,45 @@ def start_tensorflow(to_train: bool = False) -> None:
         os.dup2(greetings.fileno(), 2)
         gc.disable()  # modules are no garbage, and searching them for it takes a second
         try:
+            _import_when_used("scipy.signal")  # Keras wants it for audio: half a second
             import tensorflow as tf
 
             tf.config.list_physical_devices()
         finally:
             gc.freeze()
+            atexit.register(gc.freeze)  # nor is it worth searching a process that ends
             gc.enable()
             os.dup2(ours, 2)
             os.close(ours)
 
 
+def _import_when_used(name: str) -> None:
+    package, _, last = name.rpartition(".")
+    if name in sys.modules or not importlib.util.find_spec(package):
+        return
+    spec = importlib.util.find_spec(name)
+    assert spec and spec.loader
+    spec.loader = importlib.util.LazyLoader(spec.loader)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    setattr(sys.modules[package], last, module)
+
+
 @contextlib.contextmanager
 def without_tracing() -> Iterator[None]:
-    """For one answer, running op by op takes less time than building a graph."""
+    """For a few answers, running op by op takes less time than building a graph. Load the model
+    inside it too."""
+    import keras
     import tensorflow as tf
 
     before = tf.config.functions_run_eagerly()
     tf.config.run_functions_eagerly(True)
+    keras.config.disable_traceback_filtering()  # it would write a layer's inputs into our errors
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Even though the `tf.config")
+            warnings.filterwarnings("ignore", "You are using a softmax over axis")  # of one node
             yield
     finally:
+        keras.config.enable_traceback_filtering()
         tf.config.run_functions_eagerly(before)

@@ -14,10 +14,15 @@ from vut_tf.tensors import Words
 
 
 def generated(model, batch, steps, before=lambda: None):
-    encoded, prompt = fed(model.part(["context"]), batch)["context"]
+    stages, (canvas, extent), (target, dialogue) = (
+        model.stages,
+        batch["pictures"],
+        batch["questions"],
+    )
+    inputs = stages.backbone(canvas), extent, batch["nodes"]
+    encoded, prompt = stages.after_backbone(["context"], *inputs, target=target)["context"]
     before()
-    generate = Generator(model, miniature.tokenizer(model.config), encoded, batch["nodes"])
-    target, dialogue = batch["questions"]
+    generate = Generator(stages, miniature.tokenizer(model.config), encoded, batch["nodes"])
     asked, each = dialogue[..., : model.config.question_length], tf.ones_like(target)
     return generate(prompt, target, asked, steps * each, model.config.drafts * each)
 

@@ -86,7 +86,6 @@ def batch(recipe, slots=FIVE_TASKS, shown=None, seed=0):
 
 
 def fed(network, tensors):
-    tensors = tensors | ({"target": tensors["questions"].target} if "questions" in tensors else {})
     return network(
         tf.nest.map_structure(tf.convert_to_tensor, {n: tensors[n] for n in network.input})
     )

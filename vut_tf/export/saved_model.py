@@ -68,11 +68,11 @@ def _folded(backbone: ResNet) -> Callable[[tf.Tensor], list[tf.Tensor]]:
 
 
 def _write(folder: Path, model: TrainedModel, precision: str) -> None:
-    network = model.network(precision)
-    backbone = _folded(network.get_layer("backbone"))
-    answerer = Answerer(network, model.tokenizer(), model.card["calibration"], backbone)
+    stages = model.stages(precision)
+    backbone = _folded(stages.backbone)
+    answerer = Answerer(stages, model.tokenizer(), model.card["calibration"], backbone)
     signatures, module = Signatures(answerer, model.card["tasks"]), tf.Module()
-    module.weights = [weight.value for weight in network.weights + answerer.observer.reader.weights]
+    module.weights = [weight.value for weight in stages.weights + answerer.observer.reader.weights]
     tf.saved_model.save(
         module,
         str(folder),

@@ -13,7 +13,7 @@ from vut_tf.inference.rows import by_row
 from vut_tf.inference.scenes import Observer, Scene
 from vut_tf.inputs.text import PAD, Tokenizer
 from vut_tf.model.layer import float32
-from vut_tf.model.network import VutNetwork
+from vut_tf.model.stages import Stages
 from vut_tf.screens import TYPES
 from vut_tf.tasks import QUESTION_TASKS, TASKS
 from vut_tf.tensors import Roles, Tensor, Tensors
@@ -30,13 +30,13 @@ UNCALIBRATED = Calibration(slope=1.0, shift=0.0, min_score=0.0)
 class Answerer:
     def __init__(
         self,
-        network: VutNetwork,
+        stages: Stages,
         tokenizer: Tokenizer,
         calibration: Mapping[str, Calibration] | None = None,
         backbone: Callable | None = None,
     ) -> None:
-        self.network, self.tokenizer, self._config = network, tokenizer, network.config
-        self.observer = Observer(network, tokenizer, backbone)
+        self.stages, self.tokenizer, self._config = stages, tokenizer, stages.config
+        self.observer = Observer(stages, tokenizer, backbone)
         self._calibration = calibration or {}
         for stage in ("answer", "point"):
             setattr(self, stage, tf.function(getattr(self, stage), autograph=False))
@@ -124,7 +124,7 @@ class Answerer:
     def _encode_and_answer(self, scene: Scene, task: tf.Tensor, target: tf.Tensor) -> Tensors:
         config, tasks = self._config, [TASKS[name] for name in QUESTION_TASKS]
         encoded, prompt = self._run("context", scene, nodes=scene.nodes, target=target)
-        generate = Generator(self.network, self.tokenizer, encoded, scene.nodes)
+        generate = Generator(self.stages, self.tokenizer, encoded, scene.nodes)
         # Row 0 of these tables is for a slot with no question.
         questions = [self.tokenizer.questions[name][0] for name in QUESTION_TASKS]
         limits = [0, *(task.kind.most_pieces or config.answer_length for task in tasks)]
@@ -142,8 +142,8 @@ class Answerer:
         return _in_chunks(decode, (prompt, target, task + 1), at_once)
 
     def _run(self, output: str, scene: Scene, **inputs: Tensor) -> Tensor:
-        inputs |= {"maps": scene.features.maps, "extent": scene.features.extent}
-        return self.network.part([output], after_backbone=True)(inputs)[output]
+        maps, extent, *_ = scene.features
+        return self.stages.after_backbone([output], maps, extent, **inputs)[output]
 
 
 def _in_chunks(

@@ -28,7 +28,7 @@ from vut_tf.inputs.nodes import (
     with_blanks_read,
 )
 from vut_tf.inputs.text import Tokenizer
-from vut_tf.model.network import VutNetwork
+from vut_tf.model.stages import Stages
 from vut_tf.reader import networks
 from vut_tf.reader.naming import name_icons
 from vut_tf.reader.reading import Lines, Reader
@@ -62,11 +62,10 @@ class Observer:
     """Each stage is a function, so that it stands once in a SavedModel however often it is used."""
 
     def __init__(
-        self, network: VutNetwork, tokenizer: Tokenizer, backbone: Callable | None = None
+        self, stages: Stages, tokenizer: Tokenizer, backbone: Callable | None = None
     ) -> None:
-        self._config, self._tokenizer = network.config, tokenizer
-        self._backbone = backbone or network.get_layer("backbone")
-        self._detector = network.part(["detections"], after_backbone=True)
+        self._stages, self._config, self._tokenizer = stages, stages.config, tokenizer
+        self._backbone = backbone or stages.backbone
         self.reader = Reader(*networks.shipped())
         for stage in ("features", "detect", "_lines", "look", "scene"):
             setattr(self, stage, tf.function(getattr(self, stage), autograph=False))
@@ -77,7 +76,7 @@ class Observer:
 
     def detect(self, features: Features) -> Detected:
         """[S, Q]"""
-        found = self._detector({"maps": features.maps, "extent": features.extent})["detections"]
+        found = self._stages.after_backbone(["detections"], *features[:2])["detections"]
         scores = found.scores[:, -1]
         score, order = tf.math.top_k(tf.reduce_max(scores, -1), self._config.queries)
         boxes = box_fractions(found.boxes[:, -1], tf.ones_like(features.size))

@@ -81,14 +81,14 @@ class Signatures:
         }
 
     def _read(self, task: Task, request: Tensors) -> Tensors:
-        _, _, readable = read_pictures(request["image_bytes"], self._answerer.network.config)
+        _, _, readable = read_pictures(request["image_bytes"], self._answerer.stages.config)
         lines = self._observer.read(request["image_bytes"], readable)
         return lines._asdict() | {"error": _first([(~readable, _UNREADABLE)])}
 
     def _parse(self, task: Task, request: Tensors) -> Tensors:
         scene, faults = self._scene(request)
         error = {"error": _first([*faults, *self._untrained(task.name, True)])}
-        if self._answerer.network.config.edition < 2:
+        if self._answerer.stages.config.edition < 2:
             return {"score": tf.zeros_like(scene.features.size[:, :1])} | error
         return self._answerer.parse(scene, may_caption="caption" in self._trained) | error
 

@@ -1,1 +1,1 @@
-"""The network: one layer a file, wired once in `network.py`."""
+"""The network: one layer a file, wired once in `stages.py`."""

@@ -1,5 +1,7 @@
 """From a picture to its lines of text, inside the graph."""
 
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import keras
@@ -34,14 +36,17 @@ class Reader:
     def __call__(self, picture: tf.Tensor) -> Lines:
         """`picture` is uint8 [H, W, 3]. Lines are found in a small copy, and read at full size."""
         boxes = self._find(picture)
-        text, score = tf.map_fn(
-            lambda box: self._spell(picture, box),
-            boxes,
-            fn_output_signature=(tf.string, tf.float32),
-        )
+        spell = tf.autograph.experimental.do_not_convert(lambda box: self._line(picture, box))
+        text, score = tf.map_fn(spell, boxes, fn_output_signature=(tf.string, tf.float32))
         kept = score >= _LOWEST_SCORE
         order = reading_order(boxes[kept])
         return Lines(*(tf.gather(x[kept], order) for x in (text, boxes, score)))
+
+    @functools.cached_property
+    def _line(self) -> Callable[[tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]:
+        """A graph even where the rest runs op by op, since a screen has dozens of lines."""
+        specs = tf.TensorSpec([None, None, 3], tf.uint8), tf.TensorSpec([4])
+        return tf.function(self._spell, autograph=False).get_concrete_function(*specs)
 
     def _find(self, picture: tf.Tensor) -> tf.Tensor:
         size = tf.cast(tf.shape(picture)[:2], tf.float32)

@@ -18,6 +18,7 @@ from vut_tf.inputs.nodes import to_nodes
 from vut_tf.inputs.text import Tokenizer, read_pieces, write_pieces
 from vut_tf.model import pretrained
 from vut_tf.model.network import VutNetwork
+from vut_tf.model.stages import Stages
 from vut_tf.outputs import check_replaceable
 from vut_tf.screens import Screen
 from vut_tf.stored import read_json, write_json
@@ -73,10 +74,26 @@ class TrainedModel:
         return replace(self, weights=weights)
 
     def network(self, precision: str = "float32") -> VutNetwork:
-        network = VutNetwork(self.config, precision)
-        if lacking := self.load_into(network).left_as_it_was:
-            raise InputError(f"the model's weights don't fit its config.json: see {lacking[0]}")
+        self._fill(network := VutNetwork(self.config, precision))
         return network
+
+    def stages(self, precision: str = "float32") -> Stages:
+        """The network's layers alone: all that answers need, and sooner made."""
+        stages = Stages(self.config, precision)
+        if tf.config.functions_run_eagerly():
+            stages.build_on_first_call(self._stored)
+        else:
+            self._fill(stages.built())
+        return stages
+
+    def _fill(self, network: VutNetwork | Stages) -> None:
+        for weight in network.weights:
+            weight.assign(self._stored(weight.path, weight.shape))
+
+    def _stored(self, path: str, shape: tuple[int, ...]) -> np.ndarray:
+        if path not in self.weights or self.weights[path].shape != shape:
+            raise InputError(f"the model's weights don't fit its config.json: see {path}")
+        return self.weights[path].astype(np.float32)
 
     def load_into(self, network: VutNetwork) -> Loaded:
         """Gives any network the weights that have its names and shapes."""
@@ -92,7 +109,7 @@ class TrainedModel:
     def signatures(self) -> Signatures:
         """What an export serves, in this process."""
         return Signatures(
-            Answerer(self.network(), self.tokenizer(), self.card["calibration"]), self.card["tasks"]
+            Answerer(self.stages(), self.tokenizer(), self.card["calibration"]), self.card["tasks"]
         )
 
     def inputs(self, screen: Screen) -> Tensors:

@@ -58,7 +58,7 @@ class Validator:
 
     @cached_property
     def _answerer(self) -> Answerer:
-        return Answerer(self._copy, self._tokenizer)
+        return Answerer(self._copy.stages, self._tokenizer)
 
     @cached_property
     def _vut(self) -> Vut:

@@ -20,6 +20,7 @@ from vut_tf.screens import Screen
 from vut_tf.tasks import LANGUAGE_TASKS, TASKS
 
 _PICTURE_NAME = re.compile(rf"\d{{4,}}-.*-({'|'.join(TASKS)})\.png")
+_WORTH_A_GRAPH = 10  # requests
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,10 +36,9 @@ def run(args: argparse.Namespace) -> int:
         for name in filter(_PICTURE_NAME.fullmatch, files.names_in(args.draw)):
             check_replaceable(files.join(args.draw, name), "predict", is_drawn_answer)
     start_tensorflow()
-    vut = Vut.load(args.model)
-    failed = False
-    with without_tracing() if args.image else contextlib.nullcontext():
-        for request, result in _answer_all(vut, requests):
+    first, failed = list(itertools.islice(requests, _WORTH_A_GRAPH)), False
+    with without_tracing() if len(first) < _WORTH_A_GRAPH else contextlib.nullcontext():
+        for request, result in _answer_all(Vut.load(args.model), itertools.chain(first, requests)):
             if "error" in result:
                 failed = True
             elif args.draw and isinstance(request, Request):
