@@ -39,7 +39,7 @@ def export_untrained(preset: str, precision: str, data: str, folder: str) -> str
     run, model = _start(recipe, PreparedData.open(data), f"{folder}/run", precision)
     run.write()
     run.checkpoints.save(Progress(step=run.preset.steps), model, AdamW([], 0.0))
-    return export(run.model(), f"{folder}/model", precision)
+    return export(run.model(), f"{folder}/model", precision, for_cpu=precision == "float32")
 
 
 def detection_step(data: str, precision: str) -> Callable[[], object]:

@@ -29,7 +29,9 @@ _CONFIG_HEAD = "# Written by `vut export`"
 
 
 @plain_file_errors()
-def export(model: TrainedModel, output: str, precision: str = "float32") -> str:
+def export(
+    model: TrainedModel, output: str, precision: str = "float32", for_cpu: bool = False
+) -> str:
     """Adds a version to `output`, and returns its folder."""
     check_writable(output)
     is_local, config = not files.is_url(output), files.join(output, SERVING_CONFIG)
@@ -42,7 +44,7 @@ def export(model: TrainedModel, output: str, precision: str = "float32") -> str:
         prefix=".export-", dir=output if is_local else None
     ) as scratch:
         staged = Path(scratch, "model")
-        _write(staged, model, precision)
+        _write(staged, model, precision, for_cpu)
         number = max(map(int, filter(str.isdecimal, files.names_in(output))), default=0) + 1
         version = files.join(output, str(number))
         if is_local:
@@ -67,8 +69,10 @@ def _folded(backbone: ResNet) -> Callable[[tf.Tensor], list[tf.Tensor]]:
     return run
 
 
-def _write(folder: Path, model: TrainedModel, precision: str) -> None:
+def _write(folder: Path, model: TrainedModel, precision: str, for_cpu: bool) -> None:
     stages = model.stages(precision)
+    if for_cpu:
+        stages.backbone.tune_for_cpu()
     backbone = _folded(stages.backbone)
     answerer = Answerer(stages, model.tokenizer(), model.card["calibration"], backbone)
     signatures, module = Signatures(answerer, model.card["tasks"]), tf.Module()

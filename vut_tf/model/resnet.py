@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 from keras import ops
 
 from vut_tf.config import ModelConfig
+from vut_tf.model import cpu_convolution
 from vut_tf.model.layer import Layer
 from vut_tf.tensors import Tensor
 
@@ -32,6 +34,7 @@ class ConvNorm(Layer):
     ) -> None:
         super().__init__(config, name)
         self.filters, self.side, self.stride = filters, side, stride
+        self.in_halves = False
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         kernel_shape = (self.side, self.side, input_shape[-1], self.filters)
@@ -41,11 +44,16 @@ class ConvNorm(Layer):
             for name, start in (("scale", "ones"), ("shift", "zeros"))
         )
 
-    def call(self, x: Tensor) -> Tensor:
-        padding = "same"
-        if self.stride > 1 and self.side > 1:  # PyTorch pads both sides; "same" would shift
-            x, padding = _pad(x, self.side // 2), "valid"
-        x = ops.conv(x, self.cast(self.kernel * self.scale), self.stride, padding)
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        kernel, margin = self.cast(self.kernel * self.scale), self.side // 2
+        if training and cpu_convolution.suits(x, kernel):
+            x = cpu_convolution.convolve(x, kernel, self.stride)
+        elif self.in_halves and self.stride == 1 and cpu_convolution.suits(_joined(x), kernel):
+            x = _halved(cpu_convolution.convolve(_joined(x), kernel))
+        elif margin and (self.stride > 1 or self.in_halves):  # "same" would shift from PyTorch's
+            x = ops.conv(_pad(x, margin, self.in_halves), kernel, self.stride, "valid")
+        else:
+            x = ops.conv(x, kernel, self.stride, "same")
         return tf.nn.bias_add(x, self.cast(self.shift))  # unlike +, fuses with the convolution
 
 
@@ -101,6 +109,12 @@ class ResNet(Layer):
                 convs[f"{block.name}.downsample.0"] = block.shortcut
         return convs
 
+    def tune_for_cpu(self) -> None:
+        """From now on it takes Winograd's convolutions, and a picture's upper and lower halves as
+        two of a batch: with AVX2, oneDNN has its quick kernel only for a batch of two or more."""
+        for conv in self.convolutions().values():
+            conv.in_halves = self.config.canvases[0][0] % 64 == 0
+
     def call(self, image: Tensor) -> list[Tensor]:
         # ImageNet's mean and deviation, tiled along a row: broadcasting over 3 channels is slow.
         screens, height, width, _ = ops.shape(image)
@@ -109,14 +123,29 @@ class ResNet(Layer):
         rows = ops.reshape(ops.cast(image, "float32"), (screens, height, width * 3))
         x = ops.reshape(self.cast((rows - mean) * (1 / deviation)), (screens, height, width, 3))
 
-        x = ops.max_pool(_pad(ops.relu(self.stem(x)), 1), 3, 2)
+        in_halves = self.stem.in_halves
+        x = ops.relu(self.stem(_halved(x) if in_halves else x))
+        x = ops.max_pool(_pad(x, 1, in_halves), 3, 2)
         maps = []
         for stage in self.stages:
             for block in stage:
                 x = block(x)
-            maps.append(x)
+            maps.append(_joined(x) if in_halves else x)
         return maps[1:]
 
 
-def _pad(x: Tensor, margin: int) -> Tensor:
-    return ops.pad(x, ((0, 0), (margin, margin), (margin, margin), (0, 0)))
+def _pad(x: Tensor, margin: int, in_halves: bool) -> Tensor:
+    """With zeros; but where two halves meet, each gets the other's rows."""
+    if not in_halves:
+        return ops.pad(x, ((0, 0), (margin, margin), (margin, margin), (0, 0)))
+    half, whole = x.shape[1], _pad(_joined(x), margin, False)
+    rows = np.add.outer([0, half], np.arange(half + 2 * margin))
+    return tf.reshape(tf.gather(whole, rows, axis=1), [-1, rows.shape[1], *whole.shape[2:]])
+
+
+def _halved(x: Tensor) -> Tensor:
+    return tf.reshape(x, [-1, x.shape[1] // 2, *x.shape[2:]])
+
+
+def _joined(x: Tensor) -> Tensor:
+    return tf.reshape(x, [-1, 2 * x.shape[1], *x.shape[2:]])

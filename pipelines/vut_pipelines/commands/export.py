@@ -17,6 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--output", required=True, help="the model's folder; each export adds a version to it")
     add("--precision", default="float32", choices=("float32", "bfloat16"),
         help="bfloat16 is faster only on a server that has it in hardware")  # fmt: skip
+    add("--for_cpu", action="store_true",
+        help="a quicker backbone for a CPU with oneDNN on; not for a GPU")  # fmt: skip
     add(
         "--data", help="choose the scores' scale and the thresholds on this data's validation split"
     )
@@ -44,5 +46,5 @@ def run(args: argparse.Namespace) -> int:
         data.check_unseen_by(model.card, "validation")
         uncalibrated = replace(model, card=model.card | {"calibration": {}})
         choose_settings(Vut(uncalibrated.signatures()), model.card, data)
-    print(f"Exported to {export(model, args.output, args.precision)}")
+    print(f"Exported to {export(model, args.output, args.precision, args.for_cpu)}")
     return 0

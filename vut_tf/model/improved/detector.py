@@ -5,10 +5,12 @@ as a peak of a heat map, with a type, a score and a box, and the encoder only ad
 """
 
 import keras
+import tensorflow as tf
 from keras import ops
 
 from vut_tf import geometry
 from vut_tf.config import ModelConfig
+from vut_tf.model import cpu_convolution
 from vut_tf.model.encoder import Encoder
 from vut_tf.model.layer import Layer, dense, embedding, float32, layer_norm, masked
 from vut_tf.model.positions import FourierPositions
@@ -40,7 +42,16 @@ def proposed_boxes(shapes: Tensor, cells: Tensor) -> Tensor:
 
 
 def _conv(filters: int, name: str) -> keras.layers.Conv2D:
-    return keras.layers.Conv2D(filters, 3, padding="same", activation="relu", name=name)
+    return _Conv(filters, 3, padding="same", activation="relu", name=name)
+
+
+class _Conv(keras.layers.Conv2D):
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        if training and cpu_convolution.suits(inputs, self.kernel):
+            return ops.relu(
+                tf.nn.bias_add(cpu_convolution.convolve(inputs, self.kernel), self.bias)
+            )
+        return super().call(inputs)
 
 
 class Neck(Layer):

@@ -1,0 +1,73 @@
+"""3 x 3 convolutions as gathers and matrix products, whose gradients a CPU takes twice as fast.
+
+At stride 1 it is Winograd's F(4 x 4, 3 x 3), from Lavin and Gray (2016), with a quarter of the
+multiplications. That magnifies rounding errors to about 2e-5 of the outputs' spread in float32,
+so it is unfit for any shorter float. Accelerators choose their own algorithms.
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from vut_tf.tensors import Tensor
+
+_TILE, _PATCH = 4, 6  # the sides of a square of outputs, and of the inputs that it needs
+_FEWEST_CELLS = 512  # with fewer, transforming the kernel costs more than is saved
+
+
+def _at_points(terms: int) -> np.ndarray:
+    """Evaluates a polynomial at five points and at infinity."""
+    return np.vstack([np.vander([0, 1, -1, 2, -0.5], terms, increasing=True), np.eye(terms)[-1]])
+
+
+_OF_PATCH, _OF_KERNEL, _TO_TILE = (
+    np.kron(matrix, matrix).astype(np.float32)  # along both axes at once
+    for matrix in (np.linalg.inv(_at_points(_PATCH)).T, _at_points(3), _at_points(_TILE).T)
+)
+
+
+def suits(x: Tensor, kernel: Tensor) -> bool:
+    """Whether `convolve` is the quicker way for x [S, H, W, C] in this process."""
+    screens, height, width, _ = x.shape
+    fits = tuple(kernel.shape[:2]) == (3, 3) and x.dtype == tf.float32
+    is_large = (screens or 1) * (height or 0) * (width or 0) >= _FEWEST_CELLS
+    devices = {device.device_type for device in tf.config.list_logical_devices()}
+    return fits and is_large and devices == {"CPU"}
+
+
+def convolve(x: Tensor, kernel: Tensor, stride: int = 1) -> Tensor:
+    """With one zero of padding on every side. The height and width must be known."""
+    if stride == 1:
+        return _winograd(x, kernel)
+    cells, places = _patches(x, 3, stride)
+    patches = tf.reshape(tf.gather(cells, places), [-1, 9 * x.shape[-1]])
+    y = tf.matmul(patches, tf.reshape(kernel, [-1, kernel.shape[-1]]))
+    return tf.reshape(y, [-1, *places.shape[1:3], kernel.shape[-1]])
+
+
+def _winograd(x: Tensor, kernel: Tensor) -> Tensor:
+    (_, height, width, channels), filters = x.shape, kernel.shape[-1]
+    cells, places = _patches(x, _PATCH, _TILE)
+    patches = _mixed(_OF_PATCH, tf.gather(cells, tf.transpose(places, [3, 0, 1, 2])), channels)
+    products = tf.matmul(patches, _mixed(_OF_KERNEL, kernel, filters))  # [36, tiles, F]
+    tiles = tf.reshape(_mixed(_TO_TILE, products, filters), [-1, filters])
+
+    rows, columns = places.shape[1:3]
+    order = tf.reshape(tf.range(tf.shape(tiles)[0]), [_TILE, _TILE, -1, rows, columns])
+    order = tf.reshape(tf.transpose(order, [2, 3, 0, 4, 1]), [-1, _TILE * rows, _TILE * columns])
+    return tf.gather(tiles, order[:, :height, :width])
+
+
+def _patches(x: Tensor, side: int, step: int) -> tuple[Tensor, Tensor]:
+    """The padded cells [S * H' * W', C], and each patch's among them [S, rows, columns, side²]."""
+    x = tf.pad(x, [[0, 0], *([1, side - 2 - (n - 1) % step] for n in x.shape[1:3]), [0, 0]])
+    _, height, width, channels = x.shape
+    numbers = np.arange(height * width, dtype=np.int32).reshape(height, width)
+    windows = np.lib.stride_tricks.sliding_window_view(numbers, (side, side))[::step, ::step]
+    firsts = height * width * tf.range(tf.shape(x)[0])[:, None, None, None]
+    return tf.reshape(x, [-1, channels]), firsts + windows.reshape(*windows.shape[:2], -1)
+
+
+def _mixed(matrix: np.ndarray, x: Tensor, channels: int) -> Tensor:
+    """[rows of matrix, ..., channels]: its product with x's first axes."""
+    count, terms = matrix.shape
+    return tf.reshape(tf.matmul(matrix, tf.reshape(x, [terms, -1])), [count, -1, channels])
