@@ -29,7 +29,7 @@ TRAINING_BATCH = 2
 KEEP_FREED_MEMORY = {
     "GLIBC_TUNABLES": f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={2**34}"
 }
-AS_VUT_TRAIN = {"TF_ENABLE_ONEDNN_OPTS": "1"}
+WITH_ONEDNN = {"TF_ENABLE_ONEDNN_OPTS": "1"}  # as `vut train` runs, and a --for_cpu export should
 SHARD_COPIES = 16  # of the workload's screens, to make a shard as large as `vut prepare` does
 TPU_CORES = (8, 64)
 TPU_CORE_RATE = 100  # screens a second: an assumption, whose arithmetic is in docs/tpu.md
@@ -50,7 +50,7 @@ class Benchmark:
 
     def detect(self) -> None:
         for precision in self.args.precisions:
-            ours = Worker("serving.detect", model=self.export("paper", precision))
+            ours = Worker("serving.detect", env=WITH_ONEDNN, model=self.export("paper", precision))
             self._race("detect", precision, ours, 2 * self.repeats, images=self.images)
 
     def train(self) -> None:
@@ -62,7 +62,7 @@ class Benchmark:
         ]
         for precision in self.args.precisions:
             ours = Worker(
-                "training.detection_step", env=AS_VUT_TRAIN, data=data, precision=precision
+                "training.detection_step", env=WITH_ONEDNN, data=data, precision=precision
             )
             self._race("train", precision, ours, self.repeats, images=images, labels=labels)
 
@@ -192,11 +192,17 @@ def _python(*arguments: str) -> None:
     subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
 
 
+def _native_precisions() -> tuple[str, ...]:
+    """Where bfloat16 is emulated, its figures take long and mean little."""
+    cpu = Path("/proc/cpuinfo")
+    return PRECISIONS if cpu.exists() and "bf16" in cpu.read_text() else PRECISIONS[:1]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("--parts", nargs="+", choices=PARTS, default=PARTS)
-    add("--precisions", nargs="+", choices=PRECISIONS, default=PRECISIONS)
+    add("--precisions", nargs="+", choices=PRECISIONS, default=_native_precisions())
     add("--repeats", type=int, default=5, help="timed calls of slow work; quick work gets more")
     add("--detr_python", type=os.path.abspath, default=".venv-detr/bin/python")
     add("--garden_python", type=os.path.abspath, default=".venv-garden/bin/python")

@@ -18,6 +18,7 @@ def detect(images: list[str], size: list[int], precision: str) -> Callable:
     """From a file's bytes to boxes in pixels, one screen a call."""
     dtype = getattr(torch, precision)
     model, processor = _model().to(dtype).eval(), _processor(size)
+    model.model.compile(options={"freezing": True})  # it makes training no faster
     files = itertools.cycle([torch.frombuffer(_bytes(path), dtype=torch.uint8) for path in images])
 
     @torch.inference_mode()

@@ -13,8 +13,8 @@ PACKAGES = [ROOT / "vut_tf", ROOT / "beam" / "vut_beam", ROOT / "pipelines" / "v
 
 # A part may import only itself and the parts before it.
 _BELOW_THE_MODEL = (
-    "errors files outputs tables protos stored card annotations lexicon screens tensors drawing"
-    " tasks config presets records"
+    "errors startup files outputs tables protos stored card annotations lexicon screens tensors"
+    " drawing tasks config presets records"
 )
 _MODEL = "geometry inputs model reader losses inference trained"
 _ABOVE_THE_MODEL = "client audit"

@@ -32,6 +32,7 @@ from vut_tf.screens import Screen
 from vut_tf.screens.hierarchy import parse_hierarchy
 from vut_tf.screens.packages import main_package
 from vut_tf.screens.picture import parse_picture
+from vut_tf.startup import start_tensorflow
 
 _PART = re.compile(r"part-[0-9a-f]{20}\.jsonl")
 _FEWEST, _MOST = 16, 256  # screens in a part, on average
@@ -75,6 +76,10 @@ class Part(NamedTuple):
 
 class _PartHandler(VutHandler):
     """A part is one batch."""
+
+    def load_model(self) -> Annotator:
+        start_tensorflow()
+        return super().load_model()
 
     def run_inference(
         self, batch: Sequence[Part], model: Annotator, inference_args: object = None

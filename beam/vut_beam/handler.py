@@ -1,6 +1,7 @@
 """A model for Beam's RunInference. TensorFlow is imported where the model is loaded."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
 
@@ -13,6 +14,9 @@ from vut_tf.client.local import LocalBackend
 from vut_tf.errors import InputError
 from vut_tf.screens import Screen
 from vut_tf.tasks import PARSING_TASKS
+
+# Each in calls of its own: padding screens to one size for a shared call is slower on a CPU.
+_SCREENS_AT_ONCE = 4
 
 
 class Annotator:
@@ -52,7 +56,8 @@ class VutHandler(ModelHandler):
     def run_inference(
         self, batch: Sequence[Any], model: Annotator, inference_args: object = None
     ) -> Iterable[Any]:
-        return [PredictionResult(screen, model(screen)) for screen in batch]
+        with ThreadPoolExecutor(_SCREENS_AT_ONCE) as threads:
+            return list(map(PredictionResult, batch, threads.map(model, batch)))
 
     def get_num_bytes(self, batch: Sequence[Any]) -> int:
         return sum(len(screen.image) for screen in batch)

@@ -5,6 +5,7 @@ import difflib
 import logging
 import os
 import re
+import sys
 import tempfile
 import traceback
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -12,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 import apache_beam as beam
+import grpc
 from apache_beam.options.pipeline_options import (
     GoogleCloudOptions,
     PipelineOptions,
@@ -23,7 +25,7 @@ from apache_beam.runners.runner import PipelineResult
 from vut_beam import files
 from vut_beam.annotate import Job
 from vut_beam.annotate import build as build_annotate
-from vut_beam.local import IDLE_WARNINGS, local_runner
+from vut_beam.local import IDLE_WARNINGS, WorkerDiedError, local_runner, watching_workers
 from vut_beam.output import Output
 from vut_beam.pipeline import build
 from vut_beam.sources import Sources
@@ -31,6 +33,7 @@ from vut_tf.errors import InputError
 from vut_tf.files import is_url
 from vut_tf.outputs import check_writable
 
+_TRIES = 3
 _INPUT_ERROR = re.compile(
     r"errors\.(?:InputError|Rejected): (.+?)(?: \[while running .*)?$", re.MULTILINE
 )
@@ -61,10 +64,16 @@ def prepare(sources: Sources, output: Output, beam_flags: Sequence[str]) -> Pipe
 
 
 def annotate(job: Job, beam_flags: Sequence[str]) -> PipelineResult | None:
-    """As `prepare`. On one machine it has one worker, since the model uses every core."""
+    """As `prepare`. On one machine it has one worker, since the model uses every core.
+    Other runners try a dead worker's part again by themselves."""
     launch = _Launch(
         job.output, job.check, lambda pipeline, scratch: build_annotate(pipeline, job, scratch)
     )
+    for _ in range(_TRIES - 1):
+        try:
+            return _run(launch, job.sources, beam_flags, local_workers=1)
+        except WorkerDiedError:
+            print("A worker died. The job goes on from the parts that stand.", file=sys.stderr)
     return _run(launch, job.sources, beam_flags, local_workers=1)
 
 
@@ -114,6 +123,7 @@ def _run(
             pipeline.to_runner_api()  # other runners ignore the flag, and would run the job
             return None
         stack.enter_context(_plain_failures(job.clean_up))
+        stack.enter_context(watching_workers())
         result = pipeline.run()
         if only_builds:
             return None
@@ -128,6 +138,8 @@ def _plain_failures(clean_up: Callable[[], None]) -> Iterator[None]:
 
     def is_news(record: logging.LogRecord) -> bool:
         text = logging.Formatter().format(record)
+        if record.exc_info and isinstance(record.exc_info[1], grpc.RpcError):
+            return False  # a lost worker's line; the runner fails too
         return not _INPUT_ERROR.search(text) and not any(idle in text for idle in IDLE_WARNINGS)
 
     handlers = list(logging.getLogger().handlers)

@@ -1,6 +1,8 @@
 """`vut annotate`, and what reads its output, around a fake model."""
 
 import json
+import os
+import sys
 from types import SimpleNamespace
 
 import apache_beam as beam
@@ -8,6 +10,7 @@ import pytest
 from apache_beam.ml.inference.base import RunInference
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.testing.util import assert_that, equal_to
+from dying_handler import DyingHandler
 from fake_model import FakeModel
 from prepared import Prepared, prepare
 from screen_files import PAGE, SEARCH, jsonl, pairs, picture, uiautomator, write
@@ -80,6 +83,17 @@ def test_a_job_that_died_goes_on_and_a_changed_screen_is_done_anew(
     (screens / "mail/0.json").unlink()
     assert annotate(output, screens=screens) == 0
     assert len(lines(output)) == 41 and lines(output)[0]["summary"] == "0 nodes"
+
+
+@pytest.mark.slow
+def test_a_worker_that_is_killed_loses_no_screen(screens, tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(graph, "_PartHandler", DyingHandler)
+    monkeypatch.setenv("DYING_OUTPUT", str(tmp_path / "out"))
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
+    assert annotate(tmp_path / "out", screens=screens, direct_num_workers=2) == 0
+    assert [row["screen"] for row in lines(tmp_path / "out")] == sorted([*NAMES, "maps/alone"])
+    printed = capfd.readouterr().err
+    assert "A worker died" in printed and "Traceback" not in printed
 
 
 def test_its_output_feeds_the_audit_and_prepare(screens, tmp_path):

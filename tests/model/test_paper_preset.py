@@ -9,7 +9,7 @@ import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
 from safetensors.numpy import load_file
 
-from vut_tf.model import pretrained
+from vut_tf.model import cpu_convolution, pretrained
 from vut_tf.model.network import VutNetwork
 from vut_tf.model.resnet import ResNet
 from vut_tf.presets import PAPER, SMALL
@@ -57,7 +57,8 @@ def test_a_step_at_full_resolution(model, optimizer, task):
 
 
 @pytest.mark.parametrize("task", miniature.FIVE_TASKS)
-def test_each_step_compiles_under_xla(model, optimizer, task):
+def test_each_step_compiles_under_xla(model, optimizer, task, monkeypatch):
+    monkeypatch.setattr(cpu_convolution, "suits", lambda *_: False)  # as on an accelerator
     preset = replace(PAPER, model=CONFIG)
     batch = miniature.batch(preset, {task: 1}, miniature.screens()[:1])
     step = tf.function(Step(model, optimizer, preset, {task: 1}), jit_compile=True, autograph=False)

@@ -6,11 +6,11 @@ import logging
 import webbrowser
 
 from vut_pipelines import flags
-from vut_pipelines.startup import start_tensorflow
 from vut_tf.client import Vut
 from vut_tf.client.local import LocalBackend
 from vut_tf.errors import InputError
 from vut_tf.screens import find_screens
+from vut_tf.startup import start_tensorflow
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

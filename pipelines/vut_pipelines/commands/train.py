@@ -4,10 +4,10 @@ import argparse
 import signal
 from dataclasses import replace
 
-from vut_pipelines.startup import start_tensorflow
 from vut_tf.config import Preset, overridden
 from vut_tf.errors import InputError
 from vut_tf.presets import EXPERIMENTS, PRESETS, starting_from, with_experiment
+from vut_tf.startup import start_tensorflow
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
