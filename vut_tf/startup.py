@@ -56,17 +56,14 @@ def _import_when_used(name: str) -> None:
 def without_tracing() -> Iterator[None]:
     """For a few answers, running op by op takes less time than building a graph. Load the model
     inside it too."""
-    import keras
     import tensorflow as tf
 
     before = tf.config.functions_run_eagerly()
     tf.config.run_functions_eagerly(True)
-    keras.config.disable_traceback_filtering()  # it would write a layer's inputs into our errors
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Even though the `tf.config")
             warnings.filterwarnings("ignore", "You are using a softmax over axis")  # of one node
             yield
     finally:
-        keras.config.enable_traceback_filtering()
         tf.config.run_functions_eagerly(before)

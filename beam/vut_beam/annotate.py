@@ -54,8 +54,7 @@ class Job:
         """Fails on a wrong input, or on a file that is somebody else's, before a worker starts."""
         if self.data:
             self.record_files()
-        elif self.sources.screens and not files.list_files(self.sources.screens, limit=1):
-            raise InputError(f"{self.sources.screens}: no such folder, or it is empty")
+        self.sources.check_screens()
         is_ours = any(map(_PART.fullmatch, files.list_files(self.output)))
         is_ours &= not files.exists(files.join(self.output, DATA_MANIFEST))
         for name in (MANIFEST_FILE, REJECTED_FILE):
@@ -95,26 +94,30 @@ class _PartHandler(VutHandler):
 
 
 def build(pipeline: beam.Pipeline, job: Job, scratch: str = "") -> None:
-    scratch = scratch or files.join(job.output, _SCRATCH)
-    rows = (
-        pipeline
-        | "Name sources" >> beam.Create(job.sources.names)
-        | "Find screens" >> beam.FlatMap(job.sources.captures, scratch)
-    )
-    total = AsSingleton(rows | "Count screens" >> beam.combiners.Count.Globally())
-    captured = (
-        rows
-        | "Key by part" >> beam.Map(_with_part, total)
-        | "Gather parts" >> beam.GroupByKey()
-        | "Drop keys" >> beam.Values()
-    )
-    recorded = (
-        pipeline
-        | "List records" >> beam.Create(job.record_files() if job.data else [])
-        | "Spread" >> beam.Reshuffle()
-    )
+    if job.data:
+        parts = (
+            pipeline
+            | "List records" >> beam.Create(job.record_files())
+            | "Spread" >> beam.Reshuffle()
+            | "Read records" >> beam.Map(_read_records, job)
+        )
+    else:
+        scratch = scratch or files.join(job.output, _SCRATCH)
+        rows = (
+            pipeline
+            | "Name sources" >> beam.Create(job.sources.names)
+            | "Find screens" >> beam.FlatMap(job.sources.captures, scratch)
+        )
+        total = AsSingleton(rows | "Count screens" >> beam.combiners.Count.Globally())
+        parts = (
+            rows
+            | "Key by part" >> beam.Map(_with_part, total)
+            | "Gather parts" >> beam.GroupByKey()
+            | "Drop keys" >> beam.Values()
+            | "Read screens" >> beam.Map(_read, job)
+        )
     written = (
-        (recorded | beam.Map(_read_records, job) if job.data else captured | beam.Map(_read, job))
+        parts
         | "Annotate" >> RunInference(_PartHandler(job.model, job.density))
         | "Write parts" >> beam.Map(_write, job)
     )
@@ -124,7 +127,8 @@ def build(pipeline: beam.Pipeline, job: Job, scratch: str = "") -> None:
 def _with_part(row: Capture | Rejection, total: int) -> tuple[int, Capture | Rejection]:
     size = min(max(total // _WANTED_PARTS, _FEWEST), _MOST)
     key = row.key if isinstance(row, Capture) else row.file
-    return stable_hash(key) % math.ceil(total / size), row
+    # A power of two, so that adding a few screens leaves the other parts as they were.
+    return stable_hash(key) % 2 ** round(math.log2(math.ceil(total / size))), row
 
 
 def _read(rows: Iterable[Capture | Rejection], job: Job) -> Part:

@@ -1,7 +1,9 @@
 """A model for Beam's RunInference. TensorFlow is imported where the model is loaded."""
 
+import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any
 
@@ -17,6 +19,7 @@ from vut_tf.tasks import PARSING_TASKS
 
 # Each in calls of its own: padding screens to one size for a shared call is slower on a CPU.
 _SCREENS_AT_ONCE = 4
+_LARGE_NODES, _LARGE_PIXELS = 512, 2**22  # larger screens take turns, to bound the memory
 
 
 class Annotator:
@@ -24,11 +27,14 @@ class Annotator:
         backend = LocalBackend(model)
         self._vut, self._parses = Vut(backend), set(PARSING_TASKS) <= set(backend.card["tasks"])
         self._auditor = Auditor(self._vut, backend.card, density)
+        self._large_turn = threading.Lock()
 
     def __call__(self, screen: Screen) -> dict[str, Any]:
+        is_large = len(screen.nodes) > _LARGE_NODES or screen.width * screen.height > _LARGE_PIXELS
         try:
-            report, summary = self._auditor.audit_and_summarize(screen)
-            elements = self._vut.parse(screen)["elements"] if self._parses else []
+            with self._large_turn if is_large else nullcontext():
+                report, summary = self._auditor.audit_and_summarize(screen)
+                elements = self._vut.parse(screen)["elements"] if self._parses else []
         except InputError as error:  # one screen must not end the job
             report, summary = ScreenReport(screen.name, "not checked", str(error)), None
             elements = []

@@ -13,7 +13,6 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 import apache_beam as beam
-import grpc
 from apache_beam.options.pipeline_options import (
     GoogleCloudOptions,
     PipelineOptions,
@@ -25,7 +24,8 @@ from apache_beam.runners.runner import PipelineResult
 from vut_beam import files
 from vut_beam.annotate import Job
 from vut_beam.annotate import build as build_annotate
-from vut_beam.local import IDLE_WARNINGS, WorkerDiedError, local_runner, watching_workers
+from vut_beam.deaths import WorkerDiedError, watching_workers
+from vut_beam.local import IDLE_WARNINGS, local_runner
 from vut_beam.output import Output
 from vut_beam.pipeline import build
 from vut_beam.sources import Sources
@@ -64,8 +64,8 @@ def prepare(sources: Sources, output: Output, beam_flags: Sequence[str]) -> Pipe
 
 
 def annotate(job: Job, beam_flags: Sequence[str]) -> PipelineResult | None:
-    """As `prepare`. On one machine it has one worker, since the model uses every core.
-    Other runners try a dead worker's part again by themselves."""
+    """As `prepare`. On one machine this process is the one worker, since the model uses every
+    core. With more workers, one that dies has the job started again, as Dataflow would its part."""
     launch = _Launch(
         job.output, job.check, lambda pipeline, scratch: build_annotate(pipeline, job, scratch)
     )
@@ -123,7 +123,8 @@ def _run(
             pipeline.to_runner_api()  # other runners ignore the flag, and would run the job
             return None
         stack.enter_context(_plain_failures(job.clean_up))
-        stack.enter_context(watching_workers())
+        if is_local:
+            stack.enter_context(watching_workers())
         result = pipeline.run()
         if only_builds:
             return None
@@ -138,8 +139,6 @@ def _plain_failures(clean_up: Callable[[], None]) -> Iterator[None]:
 
     def is_news(record: logging.LogRecord) -> bool:
         text = logging.Formatter().format(record)
-        if record.exc_info and isinstance(record.exc_info[1], grpc.RpcError):
-            return False  # a lost worker's line; the runner fails too
         return not _INPUT_ERROR.search(text) and not any(idle in text for idle in IDLE_WARNINGS)
 
     handlers = list(logging.getLogger().handlers)

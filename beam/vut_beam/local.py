@@ -4,11 +4,8 @@ import io
 import os
 import shlex
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr
+from contextlib import redirect_stderr
 
-import grpc
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.runners.worker import sdk_worker_main
@@ -16,7 +13,6 @@ from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
 from vut_beam import files
 from vut_beam.sources import Sources, rico
-from vut_tf.errors import InputError
 
 # Warnings that Beam gives about these workers, neither of which applies to them.
 IDLE_WARNINGS = ("No semi_persistent_directory found", "If direct_num_workers is not equal to 1")
@@ -39,33 +35,6 @@ def local_runner(
         return FnApiRunner(), options
     command = shlex.join([sys.executable, "-m", __name__])
     return FnApiRunner(SubprocessSDKEnvironment.from_command_string(command)), options
-
-
-class WorkerDiedError(InputError):
-    """A worker process ended in mid-job."""
-
-
-@contextmanager
-def watching_workers() -> Iterator[None]:
-    """Raises WorkerDiedError in the place of all the errors that a worker's death sets off."""
-    deaths, outer_hook = list[BaseException](), threading.excepthook
-
-    def note(failure: threading.ExceptHookArgs) -> None:
-        if failure.thread and failure.thread.name == "run_worker" and failure.exc_value:
-            deaths.append(failure.exc_value)
-        elif not isinstance(failure.exc_value, grpc.RpcError):
-            outer_hook(failure)
-
-    threading.excepthook = note
-    try:
-        yield
-    except Exception:
-        if deaths:
-            advice = "If memory ran out, lower --direct_num_workers"
-            raise WorkerDiedError(f"{deaths[0]}. {advice}") from None
-        raise
-    finally:
-        threading.excepthook = outer_hook
 
 
 def _is_large(path: str) -> bool:

@@ -19,6 +19,7 @@ from vut_beam import annotate as graph
 from vut_beam.handler import VutHandler
 from vut_pipelines.cli import main
 from vut_tf.screens import read_screen
+from vut_tf.trained import TrainedModel
 
 NAMES = [f"{app}/{number}" for app in ("mail", "maps") for number in range(20)]
 
@@ -34,7 +35,7 @@ def model(monkeypatch):
         return model
 
     monkeypatch.setattr("vut_beam.handler.LocalBackend", load)
-    stored = SimpleNamespace(card=model.card, weights={})
+    stored = SimpleNamespace(card=model.card, weights={}, config="", pieces=[])
     monkeypatch.setattr("vut_tf.trained.TrainedModel.load", lambda _: stored)
     return model
 
@@ -94,6 +95,27 @@ def test_a_worker_that_is_killed_loses_no_screen(screens, tmp_path, monkeypatch,
     assert [row["screen"] for row in lines(tmp_path / "out")] == sorted([*NAMES, "maps/alone"])
     printed = capfd.readouterr().err
     assert "A worker died" in printed and "Traceback" not in printed
+
+
+@pytest.mark.slow
+def test_workers_that_die_as_they_start_end_the_job(screens, tmp_path, monkeypatch, capfd):
+    blocker = write(tmp_path / "path", {"sitecustomize.py": "import os; os._exit(9)"})
+    monkeypatch.setenv("PYTHONPATH", str(blocker))
+    assert annotate(tmp_path / "out", screens=screens, direct_num_workers=2) == 1
+    printed = capfd.readouterr().err
+    assert "a worker process died" in printed and "Traceback" not in printed
+
+
+def test_a_wrong_rico_path_is_named_before_the_job_starts(tmp_path, capsys):
+    assert annotate(tmp_path / "out", rico=tmp_path / "ricco") == 1
+    assert "ricco: not a .tar" in capsys.readouterr().err
+
+
+def test_another_setting_of_the_model_is_answered_anew(screens, tmp_path, model):
+    assert annotate(tmp_path / "out", screens=screens) == 0
+    TrainedModel.load("any").config = "other drafts"
+    assert annotate(tmp_path / "out", screens=screens) == 0
+    assert model.calls.count("parse") == 2 * len(lines(tmp_path / "out"))
 
 
 def test_its_output_feeds_the_audit_and_prepare(screens, tmp_path):

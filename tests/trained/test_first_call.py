@@ -30,17 +30,15 @@ def test_whichever_task_comes_first_gets_the_whole_network_s_answer(layers):
         whole = Vut(Signatures(Answerer(network.stages, model.tokenizer()), miniature.TRAINED))
         for task in ("detect", "caption", "ground"):
             question = Question(task, 3, "tap back", min_score=0)
-            assert Vut(model.signatures()).answer(screen, question) == whole.answer(
+            assert Vut(model.signatures(lazily=True)).answer(screen, question) == whole.answer(
                 screen, question
             )
 
 
-def test_a_weight_of_the_wrong_shape_is_named_either_way():
+def test_a_weight_of_the_wrong_shape_is_named_before_any_answer():
     model = stored(miniature.model(miniature.preset().model))
     name = "encoder/mlp0/out/kernel"
     model = replace(model, weights=model.weights | {name: np.zeros((1, 1))})
     refusal = f"^the model's weights don't fit its config.json: see {name}$"
-    with pytest.raises(InputError, match=refusal):
-        model.signatures()
     with without_tracing(), pytest.raises(InputError, match=refusal):
-        Vut(model.signatures()).detect(miniature.screens()[0])
+        model.signatures()

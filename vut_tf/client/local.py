@@ -13,7 +13,7 @@ class LocalBackend:
     def __init__(self, source: str) -> None:
         import tensorflow as tf
 
-        from vut_tf.card import CARD_FILE, Card
+        from vut_tf.card import BUNDLED, CARD_FILE, Card
         from vut_tf.config import parse
         from vut_tf.trained.folder import EXPORT_SUBFOLDER, TrainedModel, newest_export
 
@@ -27,7 +27,8 @@ class LocalBackend:
             self.card, self._call = parse(Card, read_json(path), path), self._call_export
         else:
             model = TrainedModel.load(source)
-            self.card, self._call = model.card, model.signatures()
+            lazily = source == BUNDLED and tf.config.functions_run_eagerly()
+            self.card, self._call = model.card, model.signatures(lazily)
 
     def __call__(self, signature: str, inputs: Tensors) -> Tensors:
         import tensorflow as tf

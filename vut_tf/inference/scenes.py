@@ -76,7 +76,8 @@ class Observer:
 
     def detect(self, features: Features) -> Detected:
         """[S, Q]"""
-        found = self._stages.after_backbone(["detections"], *features[:2])["detections"]
+        outputs = self._stages.after_backbone(["detections"], features.maps, features.extent)
+        found = outputs["detections"]
         scores = found.scores[:, -1]
         score, order = tf.math.top_k(tf.reduce_max(scores, -1), self._config.queries)
         boxes = box_fractions(found.boxes[:, -1], tf.ones_like(features.size))

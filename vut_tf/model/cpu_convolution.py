@@ -26,12 +26,16 @@ _OF_PATCH, _OF_KERNEL, _TO_TILE = (
 
 
 def suits(x: Tensor, kernel: Tensor) -> bool:
-    """Whether `convolve` is the quicker way for x [S, H, W, C] in this process."""
+    """Whether `convolve` is the quicker way for x [S, H, W, C] on a CPU."""
     screens, height, width, _ = x.shape
     fits = tuple(kernel.shape[:2]) == (3, 3) and x.dtype == tf.float32
     is_large = (screens or 1) * (height or 0) * (width or 0) >= _FEWEST_CELLS
-    devices = {device.device_type for device in tf.config.list_logical_devices()}
-    return fits and is_large and devices == {"CPU"}
+    return fits and is_large
+
+
+def suits_training(x: Tensor, kernel: Tensor) -> bool:
+    """The same, for a step that runs on this process's devices."""
+    return suits(x, kernel) and {d.device_type for d in tf.config.list_logical_devices()} == {"CPU"}
 
 
 def convolve(x: Tensor, kernel: Tensor, stride: int = 1) -> Tensor:

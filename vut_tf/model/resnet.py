@@ -34,7 +34,7 @@ class ConvNorm(Layer):
     ) -> None:
         super().__init__(config, name)
         self.filters, self.side, self.stride = filters, side, stride
-        self.in_halves = False
+        self.for_cpu = self.in_halves = False  # see ResNet.tune_for_cpu
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         kernel_shape = (self.side, self.side, input_shape[-1], self.filters)
@@ -46,10 +46,12 @@ class ConvNorm(Layer):
 
     def call(self, x: Tensor, training: bool = False) -> Tensor:
         kernel, margin = self.cast(self.kernel * self.scale), self.side // 2
-        if training and cpu_convolution.suits(x, kernel):
+        whole = _joined(x) if self.in_halves else x
+        if training and cpu_convolution.suits_training(x, kernel):
             x = cpu_convolution.convolve(x, kernel, self.stride)
-        elif self.in_halves and self.stride == 1 and cpu_convolution.suits(_joined(x), kernel):
-            x = _halved(cpu_convolution.convolve(_joined(x), kernel))
+        elif self.for_cpu and self.stride == 1 and cpu_convolution.suits(whole, kernel):
+            x = cpu_convolution.convolve(whole, kernel)
+            x = _halved(x) if self.in_halves else x
         elif margin and (self.stride > 1 or self.in_halves):  # "same" would shift from PyTorch's
             x = ops.conv(_pad(x, margin, self.in_halves), kernel, self.stride, "valid")
         else:
@@ -110,10 +112,10 @@ class ResNet(Layer):
         return convs
 
     def tune_for_cpu(self) -> None:
-        """From now on it takes Winograd's convolutions, and a picture's upper and lower halves as
-        two of a batch: with AVX2, oneDNN has its quick kernel only for a batch of two or more."""
+        """For answers only. It takes Winograd's convolutions, and treats a picture's upper and
+        lower halves as two pictures: with AVX2, oneDNN's quick kernel needs two or more."""
         for conv in self.convolutions().values():
-            conv.in_halves = self.config.canvases[0][0] % 64 == 0
+            conv.for_cpu, conv.in_halves = True, self.config.canvases[0][0] % 64 == 0
 
     def call(self, image: Tensor) -> list[Tensor]:
         # ImageNet's mean and deviation, tiled along a row: broadcasting over 3 channels is slow.

@@ -82,7 +82,7 @@ class Stages:
         shares_encoding = is_asked and config.focus == "decoder"
 
         image, cells = self.image_embedder(maps[-1], extent)
-        if nodes is not None:
+        if {*wanted} != {"detections"}:
             structure = self.node_embedder(nodes, maps, extent)
         if shares_encoding or {"encoded", "roles", "node_logits"} & {*wanted}:
             encoded = outputs["encoded"] = self.encoder(image, structure)
@@ -116,9 +116,9 @@ class Stages:
     def whole(self, make: Maker) -> tuple[Tensors, Tensors]:
         """All inputs, each from `make`, and all outputs."""
         inputs = _inputs(self.config, make)
-        (canvas, extent), nodes, questions, commands = inputs.values()
+        (canvas, extent), nodes, (target, dialogue), commands = inputs.values()
         maps = self.backbone(canvas)
-        return inputs, self.after_backbone(OUTPUTS, maps, extent, nodes, commands, *questions)
+        return inputs, self.after_backbone(OUTPUTS, maps, extent, nodes, commands, target, dialogue)
 
     def built(self) -> Self:
         """With weights, from a tiny real screen: that takes a third of the time of tracing."""
@@ -131,7 +131,7 @@ class Stages:
         self.whole(ones)
         return self
 
-    def build_on_first_call(self, stored: Lookup) -> None:
+    def building_from(self, stored: Lookup) -> Self:
         """For running op by op: a layer makes its weights only if it is used, and from `stored`."""
         for weight in self.weights:
             weight.assign(stored(weight.path, weight.shape))
@@ -139,6 +139,7 @@ class Stages:
             layer.add_weight = partial(_add_stored, layer, layer.add_weight, stored)
         for shared in (self.encoder, self.decoder):  # or they would be named after their caller
             shared.build(None)
+        return self
 
     @property
     def weights(self) -> list[keras.Variable]:

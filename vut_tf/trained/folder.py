@@ -79,11 +79,7 @@ class TrainedModel:
 
     def stages(self, precision: str = "float32") -> Stages:
         """The network's layers alone: all that answers need, and sooner made."""
-        stages = Stages(self.config, precision)
-        if tf.config.functions_run_eagerly():
-            stages.build_on_first_call(self._stored)
-        else:
-            self._fill(stages.built())
+        self._fill(stages := Stages(self.config, precision).built())
         return stages
 
     def _fill(self, network: VutNetwork | Stages) -> None:
@@ -106,11 +102,12 @@ class TrainedModel:
     def tokenizer(self) -> Tokenizer:
         return Tokenizer(self.pieces, self.config)
 
-    def signatures(self) -> Signatures:
-        """What an export serves, in this process."""
-        return Signatures(
-            Answerer(self.stages(), self.tokenizer(), self.card["calibration"]), self.card["tasks"]
-        )
+    def signatures(self, lazily: bool = False) -> Signatures:
+        """What an export serves, in this process. `lazily` starts a second sooner, but is only for
+        running op by op, on weights that are known to fit."""
+        stages = Stages(self.config).building_from(self._stored) if lazily else self.stages()
+        answerer = Answerer(stages, self.tokenizer(), self.card["calibration"])
+        return Signatures(answerer, self.card["tasks"])
 
     def inputs(self, screen: Screen) -> Tensors:
         """The network's `pictures` and `nodes` for one screen with a hierarchy."""

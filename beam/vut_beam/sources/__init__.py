@@ -37,13 +37,16 @@ class Sources:
 
     def check(self) -> SplitPlan:
         """Fails on a wrong path or an unreadable table before any worker starts."""
+        self.check_screens()
+        for name in self.names:
+            next(self.labels(name), None)
+        return self.plan()
+
+    def check_screens(self) -> None:
         if self.screens and not files.list_files(self.screens, limit=1):
             raise InputError(f"{self.screens}: no such folder, or it is empty")
         if self.rico:
             rico.check(self.rico)
-        for name in self.names:
-            next(self.labels(name), None)
-        return self.plan()
 
     def plan(self) -> SplitPlan:
         rico_apps = rico.read_apps(self.ui_details) if self.ui_details else {}

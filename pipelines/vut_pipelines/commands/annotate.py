@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> int:
     from vut_beam.annotate import Job
     from vut_beam.sources import Sources
     from vut_tf.trained import TrainedModel
+    from vut_tf.trained.folder import newest_export
 
     launch.check_flags(args.other_flags, ours=[*_SOURCES, "output", "model", "density"])
     if args.data and args.density:
@@ -41,8 +42,12 @@ def run(args: argparse.Namespace) -> int:
     paths = {name: files.locate(path) for name in _SOURCES if (path := getattr(args, name))}
     is_named = args.model == BUNDLED or args.model.startswith("hf://")
     model = args.model if is_named else files.locate(args.model)
-    trained = TrainedModel.load(model)
-    digest = hashlib.sha256(ascii((__version__, trained.card)).encode())
+    export = newest_export(model)
+    trained = TrainedModel.load(model := export or model)  # a later export must not reach a worker
+    settings = __version__, trained.card, trained.config, trained.pieces
+    digest = hashlib.sha256(ascii(settings).encode())
+    if export:  # its graph has the precision
+        digest.update(files.read(files.join(export, "saved_model.pb")))
     for name in sorted(trained.weights):
         digest.update(trained.weights[name].tobytes())
 

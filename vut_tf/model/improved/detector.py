@@ -47,7 +47,7 @@ def _conv(filters: int, name: str) -> keras.layers.Conv2D:
 
 class _Conv(keras.layers.Conv2D):
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
-        if training and cpu_convolution.suits(inputs, self.kernel):
+        if training and cpu_convolution.suits_training(inputs, self.kernel):
             return ops.relu(
                 tf.nn.bias_add(cpu_convolution.convolve(inputs, self.kernel), self.bias)
             )
