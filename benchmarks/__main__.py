@@ -67,8 +67,8 @@ class Benchmark:
             self._race("train", precision, ours, self.repeats, images=images, labels=labels)
 
     def captions(self) -> None:
-        model = self.export("paper", "float32")
-        seconds = in_process("serving.captions", model=model, repeats=(self.repeats + 1) // 2)
+        model, repeats = self.export("paper", "float32"), (self.repeats + 1) // 2
+        seconds = in_process("serving.captions", env=WITH_ONEDNN, model=model, repeats=repeats)
         self._pair("captions", seconds["together"], seconds["apart"])
 
     def read(self) -> None:
@@ -117,7 +117,7 @@ class Benchmark:
         cost, count = workload.matching_problems()
         np.savez(problems := self.scratch / "problems.npz", cost=cost, count=count)
         ours, scipy = (
-            in_process(f"matching.{name}", problems=problems, repeats=10 * self.repeats)
+            in_process(f"matching.{name}", problems=problems, repeats=60 * self.repeats)
             for name in ("ours", "scipy")
         )
         python, few = self.args.garden_python, max(self.repeats // 3, 1)  # a call takes 20 s
@@ -135,13 +135,14 @@ class Benchmark:
                 sys.exit(f"Our matching and {name}'s differ in cost.")
 
     def latency(self) -> None:
-        peak = in_process("flops.peak")
+        peak = in_process("flops.peak", env=WITH_ONEDNN)
         print(f"This machine's float32 peak: {peak / 1e9:.0f} GFLOP/s")
         for preset in ("paper", BUNDLED):
             model = self.export(preset, "float32")
             flops = in_process("flops.by_task", model=model)
+            env, repeats = None if preset == BUNDLED else WITH_ONEDNN, 2 * self.repeats
             ours = in_process(
-                "serving.latency", model=model, tasks=[*flops], repeats=2 * self.repeats
+                "serving.latency", env=env, model=model, tasks=[*flops], repeats=repeats
             )
             print(f"{preset}: peak memory {ours['megabytes']:,.0f} MB")
             for task, seconds in ours["seconds"].items():

@@ -9,6 +9,7 @@ from benchmarks import workload
 from benchmarks.serving import question
 from benchmarks.timing import seconds_of
 from vut_tf.client import Vut
+from vut_tf.reader.reading import Reader
 from vut_tf.trained import TrainedModel
 
 
@@ -27,6 +28,7 @@ def by_task(model: str) -> dict[str, float]:
             counts[task] += 2 * math.prod(outputs[0].shape) * inner
 
     tf.config.run_functions_eagerly(True)
+    Reader._line = Reader._spell  # op by op too, so that it is counted
     op_callbacks.add_op_callback(count)
     for task in counts:
         vut.answer(screen, question(task, screen))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
+from torch._inductor import config as inductor
 from torchvision.io import ImageReadMode, decode_image
 from transformers import DetrForObjectDetection, DetrImageProcessor
 
@@ -18,7 +19,8 @@ def detect(images: list[str], size: list[int], precision: str) -> Callable:
     """From a file's bytes to boxes in pixels, one screen a call."""
     dtype = getattr(torch, precision)
     model, processor = _model().to(dtype).eval(), _processor(size)
-    model.model.compile(options={"freezing": True})  # it makes training no faster
+    inductor.freezing = True  # folds the norms, and lays the weights out once
+    model.model.compile()  # it makes training no faster
     files = itertools.cycle([torch.frombuffer(_bytes(path), dtype=torch.uint8) for path in images])
 
     @torch.inference_mode()

@@ -14,6 +14,7 @@ from vut_tf import geometry
 from vut_tf.inference.generation import piece_probabilities
 from vut_tf.model import focus
 from vut_tf.model.dropout import seeded
+from vut_tf.model.encoder import Encoder
 from vut_tf.model.improved.answer_head import TextHead
 from vut_tf.model.improved.pointer_head import _relations
 from vut_tf.model.improved.series import places_in_series
@@ -164,6 +165,17 @@ def test_the_pointer_s_relations_equal_plain_geometry():
         ]
         np.testing.assert_allclose(found[i, :, j], expected, atol=1e-4)
     assert [found[0, way].argmax() for way in (0, 1, 2, 3)] == [1, 2, 3, 4]
+
+
+def test_the_nodes_states_are_the_same_without_the_image_s():
+    encoder, random = Encoder(miniature.preset(encoder_layers=2).model), np.random.default_rng(0)
+    shapes = ((2, count, encoder.config.width) for count in (5, 3))
+    image, nodes = (
+        Tokens(*tf.constant(random.normal(size=(2, *shape)), tf.float32), tf.ones(shape[:2], bool))
+        for shape in shapes
+    )
+    whole, spared = encoder(image, nodes), encoder(image, nodes, nodes_only=True)
+    np.testing.assert_allclose(spared.nodes_by_layer, whole.nodes_by_layer, atol=1e-5)
 
 
 def test_paper_and_improved_layers_mix():

@@ -3,6 +3,9 @@
 TensorFlow and pydantic are imported on use, so that the remote back ends do without them.
 """
 
+import threading
+from contextlib import nullcontext
+
 from vut_tf import files
 from vut_tf.errors import InputError
 from vut_tf.stored import read_json
@@ -17,6 +20,7 @@ class LocalBackend:
         from vut_tf.config import parse
         from vut_tf.trained.folder import EXPORT_SUBFOLDER, TrainedModel, newest_export
 
+        self._first_call, self._called = threading.Lock(), set[str]()
         if export := newest_export(source):
             try:
                 self.saved_model = tf.saved_model.load(export)
@@ -34,7 +38,11 @@ class LocalBackend:
         import tensorflow as tf
 
         try:
-            return self._call(signature, inputs)
+            is_first = signature not in self._called
+            with self._first_call if is_first else nullcontext():  # or each thread builds the graph
+                outputs = self._call(signature, inputs)
+                self._called.add(signature)
+            return outputs
         except tf.errors.InvalidArgumentError as error:  # what TF Serving answers with a 400
             raise InputError(f"the model refused the request: {error.message}") from None
 

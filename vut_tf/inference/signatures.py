@@ -4,7 +4,6 @@ A fault in a row is reported in that row's `error`: TF Serving would give an exc
 request in the batch.
 """
 
-import threading
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
@@ -53,7 +52,6 @@ class Signatures:
 
     def __init__(self, answerer: Answerer, trained: Collection[str]) -> None:
         self._answerer, self._observer, self._trained = answerer, answerer.observer, trained
-        self._tracing = threading.Lock()
         self.functions = {"ask": _function(self._ask, _SCREEN | _MANY)}
         by_output = {
             "detections": (self._detect, _IMAGE),
@@ -69,11 +67,7 @@ class Signatures:
 
     def __call__(self, signature: str, inputs: Tensors) -> Tensors:
         """A back end for the client, on NumPy arrays, with no export in between."""
-        function = self.functions[signature]
-        if not tf.config.functions_run_eagerly():
-            with self._tracing:  # signatures share their stages, and each is traced once
-                function = function.get_concrete_function()
-        outputs = function({name: tf.constant(x) for name, x in inputs.items()})
+        outputs = self.functions[signature]({name: tf.constant(x) for name, x in inputs.items()})
         return {name: x.numpy() for name, x in outputs.items()}
 
     def _detect(self, task: Task, request: Tensors) -> Tensors:

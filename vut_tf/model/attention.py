@@ -41,10 +41,14 @@ class Attention(Layer):
         mixed = ops.reshape(ops.swapaxes(ops.matmul(weights, values), 1, 2), ops.shape(x))
         return self.norm(_kept(x, self.config) + self.drop(self.out(mixed)))
 
-    def call(self, x: Tensor, positions: Tensor, bias: Tensor) -> Tensor:
-        """Self-attention, with positions added to queries and keys."""
+    def call(self, x: Tensor, positions: Tensor, bias: Tensor, start: Tensor = None) -> Tensor:
+        """Self-attention, with positions added to queries and keys. All tokens are attended to,
+        but only those from `start` on come out."""
         placed = x + positions
-        return self.attend(x, placed, self.project(placed, x), bias)
+        memory = self.project(placed, x)
+        if start is not None:
+            x, placed = x[:, start:], placed[:, start:]
+        return self.attend(x, placed, memory, bias)
 
     def _split(self, x: Tensor) -> Tensor:
         batch, length, width = ops.shape(x)

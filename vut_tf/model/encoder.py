@@ -18,12 +18,15 @@ class Encoder(Layer):
             for i in range(config.encoder_layers)
         ]
 
-    def call(self, image: Tokens, nodes: Tokens) -> Encoded:
+    def call(self, image: Tokens, nodes: Tokens, nodes_only: bool = False) -> Encoded:
+        """With `nodes_only` the image's tokens are left out, sparing most of the last layer."""
         x, positions, mask = (ops.concatenate(pair, 1) for pair in zip(image, nodes, strict=True))
         bias = masked(0.0, mask)[:, None, None]
         first_node = ops.shape(image.content)[1]
         by_layer = []
-        for attention, mlp in self.blocks:
-            x = mlp(attention(x, positions, bias))
-            by_layer.append(x[:, first_node:])
-        return Encoded(Tokens(x, positions, mask), by_layer[-1], ops.stack(by_layer, axis=1))
+        for i, (attention, mlp) in enumerate(self.blocks, 1):
+            drops_image = nodes_only and i == len(self.blocks)
+            x = mlp(attention(x, positions, bias, start=first_node if drops_image else None))
+            by_layer.append(x if drops_image else x[:, first_node:])
+        tokens = nodes._replace(content=x) if nodes_only else Tokens(x, positions, mask)
+        return Encoded(tokens, by_layer[-1], ops.stack(by_layer, axis=1))

@@ -131,7 +131,7 @@ class Detector(Layer):
         position = self.position(boxes)
         content = self.norm(self.describe(ops.concatenate(seen, -1)) + self.kind(kind) + position)
         queries = Tokens(content, position, ops.ones_like(kind, "bool"))
-        change = self.correct(self.hidden(self.encoder(image, queries).nodes))
+        change = self.correct(self.hidden(self.encoder(image, queries, nodes_only=True).nodes))
 
         proposed = ops.one_hot(ops.take(TYPE_OF_MAP, kind), len(TYPES))
         logits = (

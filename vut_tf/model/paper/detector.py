@@ -26,7 +26,7 @@ class Detector(Layer):
         queries = Tokens(
             ops.zeros(shape, self.compute_dtype), position, ops.ones(shape[:2], "bool")
         )
-        states = self.encoder(image, queries).nodes_by_layer
+        states = self.encoder(image, queries, nodes_only=True).nodes_by_layer
         logits = float32(self.classify(states))
         for layer in self.hidden:
             states = layer(states)
