@@ -18,6 +18,7 @@ from benchmarks import workload
 from benchmarks.timing import Worker, in_process, in_turns, milliseconds, seconds_of_each
 from vut_pipelines.demo import write_screens
 from vut_tf.card import BUNDLED, SAMPLE_FOLDER
+from vut_tf.startup import WHOLE_LOOPS
 
 PARTS = ("detect", "train", "captions", "read", "audit", "first_answer", "annotate", "explore",
          "matcher", "latency", "inputs")  # fmt: skip
@@ -29,7 +30,8 @@ TRAINING_BATCH = 2
 KEEP_FREED_MEMORY = {
     "GLIBC_TUNABLES": f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={2**34}"
 }
-WITH_ONEDNN = {"TF_ENABLE_ONEDNN_OPTS": "1"}  # as `vut train` runs, and a --for_cpu export should
+WITH_ONEDNN = {"TF_ENABLE_ONEDNN_OPTS": "1"}  # as a --for_cpu export should be served
+AS_IN_TRAINING = WITH_ONEDNN | {"XLA_FLAGS": WHOLE_LOOPS}
 SHARD_COPIES = 16  # of the workload's screens, to make a shard as large as `vut prepare` does
 TPU_CORES = (8, 64)
 TPU_CORE_RATE = 100  # screens a second: an assumption, whose arithmetic is in docs/tpu.md
@@ -62,7 +64,7 @@ class Benchmark:
         ]
         for precision in self.args.precisions:
             ours = Worker(
-                "training.detection_step", env=WITH_ONEDNN, data=data, precision=precision
+                "training.detection_step", env=AS_IN_TRAINING, data=data, precision=precision
             )
             self._race("train", precision, ours, self.repeats, images=images, labels=labels)
 
@@ -116,9 +118,11 @@ class Benchmark:
     def matcher(self) -> None:
         cost, count = workload.matching_problems()
         np.savez(problems := self.scratch / "problems.npz", cost=cost, count=count)
-        ours, scipy = (
-            in_process(f"matching.{name}", problems=problems, repeats=60 * self.repeats)
-            for name in ("ours", "scipy")
+        ours, scipy = in_process(
+            "matching.ours_and_scipy",
+            env=AS_IN_TRAINING,
+            problems=problems,
+            repeats=60 * self.repeats,
         )
         python, few = self.args.garden_python, max(self.repeats // 3, 1)  # a call takes 20 s
         garden = in_process("peer_garden.match", python, problems=problems, repeats=few)

@@ -1,25 +1,24 @@
 """Our matcher and SciPy's, on the problems that `peer_garden` gets too."""
 
+from collections.abc import Callable
+
 import numpy as np
 import tensorflow as tf
 from scipy.optimize import linear_sum_assignment
 
-from benchmarks.timing import seconds_of
+from benchmarks.timing import seconds_of_each
 from vut_tf.losses.matcher import match
 
 
-def ours(problems: str, repeats: int) -> dict:
+def ours_and_scipy(problems: str, repeats: int) -> list[dict]:
     with np.load(problems) as stored:
         cost, count = tf.constant(stored["cost"]), tf.constant(stored["count"])
-    seconds = seconds_of(lambda: match(cost, count).numpy(), repeats)
-    return {"seconds": seconds, "queries": match(cost, count).numpy().tolist()}
-
-
-def scipy(problems: str, repeats: int) -> dict:
-    with np.load(problems) as stored:
-        real = [cost[:count] for cost, count in zip(stored["cost"], stored["count"], strict=True)]
-
-    def solve() -> list[np.ndarray]:
-        return [linear_sum_assignment(cost)[1] for cost in real]
-
-    return {"seconds": seconds_of(solve, repeats), "queries": [row.tolist() for row in solve()]}
+        real = [rows[:used] for rows, used in zip(stored["cost"], stored["count"], strict=True)]
+    works: dict[str, Callable] = {
+        "ours": lambda: match(cost, count).numpy(),
+        "scipy": lambda: [linear_sum_assignment(rows)[1] for rows in real],
+    }
+    return [
+        {"seconds": seconds, "queries": [row.tolist() for row in works[name]()]}
+        for name, seconds in seconds_of_each(works, repeats).items()
+    ]

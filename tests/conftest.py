@@ -4,6 +4,9 @@ import os
 
 import pytest
 
+from vut_tf.startup import WHOLE_LOOPS
+
+os.environ.setdefault("XLA_FLAGS", WHOLE_LOOPS)  # as `vut train` runs
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 # oneDNN's set-up outweighs such small work.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")

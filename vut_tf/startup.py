@@ -11,15 +11,21 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 
+# XLA then makes one kernel of the matcher's search, where it would dispatch nine at every turn.
+# It can't be asked of one function.
+WHOLE_LOOPS = f"--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold={2**20}"
 
-def start_tensorflow(to_train: bool = False) -> None:
+
+def start_tensorflow(to_train_here: bool = False) -> None:
     """Its libraries write before any log level applies, and call it an error that a machine has no
     GPU or no AVX-512. A real fault is raised. TF_CPP_MIN_LOG_LEVEL=0 shows their lines."""
     if "tensorflow" in sys.modules:
         return
     # On a CPU with AVX2 alone oneDNN is off by default. It trains faster there, but answers slower.
-    if to_train and (sys.platform, platform.machine()) == ("linux", "x86_64"):
+    if to_train_here and (sys.platform, platform.machine()) == ("linux", "x86_64"):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    if to_train_here:
+        os.environ.setdefault("XLA_FLAGS", WHOLE_LOOPS)
     if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0":
         return
     sys.stderr.flush()

@@ -16,6 +16,7 @@ from PIL import Image
 from scipy.special import expit, logit
 from tensorflow.core.protobuf import saved_model_pb2
 
+from vut_pipelines.cli import main
 from vut_tf import client, records
 from vut_tf.client import Question, ask_inputs, request_inputs
 from vut_tf.client.local import LocalBackend
@@ -177,6 +178,15 @@ def test_a_mixed_batch_gives_each_screens_answer_alone(call, name):
     assert not any(together["error"])
     for row, request in enumerate(requests):
         assert_same_row(together, row, call(name, request))
+
+
+def test_an_export_for_a_cpu_gives_the_same_answers(call, run, tmp_path):
+    assert main(["export", f"--run={run}", f"--output={tmp_path}/model", "--for_cpu"]) == 0
+    requests = batched([ask_inputs(screen, QUESTIONS) for screen in mixed_screens()])
+    plain, tuned = call("ask", requests), LocalBackend(f"{tmp_path}/model")("ask", requests)
+    assert_same_row(plain, 0, {name: rows[:1] for name, rows in tuned.items()})
+    np.testing.assert_allclose(tuned["score"], plain["score"], atol=1e-3)
+    assert not np.array_equal(tuned["score"], plain["score"])  # it took the other way
 
 
 @pytest.mark.parametrize("index", range(3))

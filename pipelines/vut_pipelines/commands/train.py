@@ -107,7 +107,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--steps must be at least 1")
     if not (args.preset or args.init_from):
         raise InputError("give --preset, or --init_from=bundled to fine-tune the package's model")
-    start_tensorflow(to_train=True)
+    start_tensorflow(to_train_here=not args.tpu)
     if args.preset == "reader":
         return _train_reader(args)
     preset = preset_from(args)
