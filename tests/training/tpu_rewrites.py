@@ -53,7 +53,8 @@ def stepper(request, strategy, tmp_path_factory):
     data = write_shards(tmp_path_factory.mktemp("data"), [miniature.screens()])
     preset = PRESETS[request.param]
     canvases = [[64, 32], [96, 32]][: len(preset.model.canvases)]
-    preset = overridden(preset, [*miniature.SHRINK, f"model.canvases={canvases}", "precision=auto"])
+    own = [f"model.canvases={canvases}", f"max_nodes={preset.max_nodes}", "precision=auto"]
+    preset = overridden(preset, [*miniature.SHRINK, *own])
     run, _ = plan_run("ram://run", preset.scaled_to(400), data, None)
     with strategy.scope():
         model = VutNetwork(run.preset.model, devices.precision(run.preset, strategy))
